@@ -1,0 +1,57 @@
+"""Fixtures of the end-to-end suite.
+
+    BERTH=/path/to/installed/berth python3 -m pytest -n 2 tests/e2e
+
+BERTH_SANITIZED=1 says that berth was built with ASan and UBSan. TMPDIR moves the tests'
+directories from /var/tmp; overlayfs must accept it as an upper layer. CI=true fails any skip.
+"""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "process")
+
+from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
+from projects import MAKE  # noqa: E402
+
+
+def pytest_sessionstart():
+    if not os.path.isfile(BERTH):
+        raise pytest.UsageError("set BERTH to the path of an installed berth")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"
+
+
+@pytest.fixture
+def site():
+    """An ordinary user's machine: an empty home and no store yet."""
+    with Site(os.geteuid() or ORDINARY_UID) as site:
+        yield site
+
+
+@pytest.fixture
+def root_site():
+    """The same for root."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    with Site(0) as site:
+        yield site
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def stage(request, site):
+    """Runs the test once for each stage. Tests ask for it through `harness.both_stages`."""
+    site.stage = request.param
+
+
+@pytest.fixture
+def project(site):
+    """A committed C project, not yet built: `make` builds `./app`, which prints "one"."""
+    return site.repository("a", MAKE)
