@@ -1,0 +1,90 @@
+"""The compiler caches that berth is compared with, each private to one measurement."""
+
+import json
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .harness import BenchError, Harness, Runner
+
+
+@dataclass(frozen=True)
+class Cache:
+    name: str
+    # The runner that builds the given worktree with this cache.
+    runner: Callable[[Path], Runner]
+    # Hits and misses so far.
+    counts: Callable[[], tuple[int, int]]
+
+
+CacheFactory = Callable[[Harness], AbstractContextManager[Cache]]
+
+
+@contextmanager
+def ccache(harness: Harness) -> Iterator[Cache]:
+    directory = harness.directory("ccache")
+    base = harness.native.with_env(
+        CCACHE_DIR=str(directory), CCACHE_CONFIGPATH=str(directory / "ccache.conf"),
+        CCACHE_NOHASHDIR="1", CMAKE_C_COMPILER_LAUNCHER="ccache",
+        CMAKE_CXX_COMPILER_LAUNCHER="ccache")
+
+    def counts() -> tuple[int, int]:
+        lines = base.run(directory, "ccache", "--print-stats").output.splitlines()
+        stats = dict(line.split("\t") for line in lines)
+        hits = int(stats["direct_cache_hit"]) + int(stats["preprocessed_cache_hit"])
+        return hits, int(stats["cache_miss"])
+
+    yield Cache("ccache", lambda worktree: base.with_env(CCACHE_BASEDIR=str(worktree)), counts)
+
+
+@contextmanager
+def sccache(harness: Harness) -> Iterator[Cache]:
+    program = harness.sccache
+    if not shutil.which(program):
+        raise BenchError("cannot find sccache: put it on PATH, or install micromamba so that "
+                         "./dev can fetch it from conda-forge")
+    directory = harness.directory("sccache")
+    (directory / "config").touch()
+    # A port, because older versions ignore a request for a unix socket and would reach the
+    # user's own server. Incremental compilations cannot be cached.
+    port = _free_port()
+    base = harness.native.with_env(
+        SCCACHE_DIR=str(directory / "cache"), SCCACHE_CONF=str(directory / "config"),
+        SCCACHE_SERVER_PORT=str(port), RUSTC_WRAPPER=program, CARGO_INCREMENTAL="0")
+
+    def counts() -> tuple[int, int]:
+        output = base.run(directory, program, "--show-stats", "--stats-format=json").output
+        stats = json.loads(output)["stats"]
+        return (sum(stats["cache_hits"]["counts"].values()),
+                sum(stats["cache_misses"]["counts"].values()))
+
+    in_foreground = base.with_env(SCCACHE_START_SERVER="1", SCCACHE_NO_DAEMON="1")
+    with subprocess.Popen([program], env=in_foreground.env, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL) as server:
+        try:
+            _await_server(server, port)
+            yield Cache("sccache", lambda worktree: base, counts)
+        finally:
+            server.terminate()
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _await_server(server: "subprocess.Popen[bytes]", port: int) -> None:
+    """A client that finds no server would start a daemon, which would outlive the benchmark."""
+    deadline = time.monotonic() + 30
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise BenchError(f"the sccache server did not start on port {port}")

@@ -1,0 +1,127 @@
+"""Runs and times commands in a scratch directory, apart from the user's settings."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+# Anything else could bring in a compiler wrapper, a shared target directory or a remote cache.
+INHERITED = ("HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTUP_AUTO_INSTALL")
+
+
+class BenchError(Exception):
+    """A measurement could not be made, or did not measure what it claims to."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    output: str
+
+
+@dataclass(frozen=True)
+class Runner:
+    """One way to run a command: natively, through berth or with a compiler cache."""
+
+    env: Mapping[str, str]
+    prefix: Sequence[str] = ()
+
+    def with_env(self, **variables: str) -> "Runner":
+        return Runner({**self.env, **variables}, self.prefix)
+
+    def run(self, directory: Path, *command: str) -> Outcome:
+        argv = [*self.prefix, *command]
+        start = time.perf_counter()
+        try:
+            # No timeout: with one, subprocess polls for the exit and adds to the time.
+            process = subprocess.run(
+                argv, cwd=directory, env=self.env, stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        except OSError as error:
+            raise BenchError(f"cannot run '{argv[0]}': {error.strerror}") from error
+        seconds = time.perf_counter() - start
+        output = process.stdout.decode(errors="replace")
+        if process.returncode != 0:
+            tail = "\n".join(output.splitlines()[-20:])
+            raise BenchError(f"'{shlex.join(argv)}' exited with {process.returncode}\n{tail}")
+        return Outcome(seconds, output)
+
+
+class Harness:
+    """What all rows share: the programs, the scratch directory and the number of repetitions."""
+
+    def __init__(self, berth: str, sccache: str, scratch: Path, repetitions: int) -> None:
+        self.berth = berth
+        self.sccache = sccache
+        self.scratch = scratch
+        self.repetitions = repetitions
+        self.native = Runner(_environment(scratch))
+
+    def directory(self, name: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.scratch))
+
+    def through_berth(self, home: Path, *flags: str) -> Runner:
+        env = {**self.native.env, "BERTH_HOME": str(home)}
+        return Runner(env, (self.berth, "run", *flags, "--"))
+
+    def commit_all(self, directory: Path) -> None:
+        """Makes the directory a git repository of one commit."""
+        self.native.run(directory, "git", "init", "-q")
+        self.native.run(directory, "git", "add", "-A")
+        self.native.run(directory, "git", "-c", "user.name=bench", "-c",
+                        "user.email=bench@example.invalid", "commit", "-qm", "Add the sources")
+
+    def worktree(self, repository: Path) -> Path:
+        path = self.directory("worktree")
+        self.native.run(repository, "git", "worktree", "add", "-q", "--detach", str(path))
+        return path
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    # ccache's directory of compiler aliases would make native builds cached ones.
+    path = [entry for entry in os.get_exec_path() if Path(entry).name != "ccache"]
+    return {
+        **{name: os.environ[name] for name in INHERITED if name in os.environ},
+        "PATH": os.pathsep.join(path),
+        "LANG": "C.UTF-8",
+        "XDG_CONFIG_HOME": str(scratch / "config"),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+
+
+def interleave(count: int, *samplers: Callable[[], float]) -> list[list[float]]:
+    """Takes `count` samples from each sampler, in turns, so that drift affects all alike."""
+    samples: list[list[float]] = [[] for _ in samplers]
+    for turn in range(count):
+        for offset in range(len(samplers)):
+            index = (turn + offset) % len(samplers)
+            samples[index].append(samplers[index]())
+    return samples
+
+
+def allocated_bytes(root: Path) -> int:
+    """Disk blocks held under a directory, with hard links counted once."""
+    blocks = {}
+    for parent, directories, files in os.walk(root):
+        for name in directories + files:
+            status = os.lstat(os.path.join(parent, name))
+            blocks[status.st_dev, status.st_ino] = status.st_blocks
+    return 512 * sum(blocks.values())
+
+
+def remove(*directories: Path) -> None:
+    for directory in directories:
+        # overlayfs leaves work directories of mode 000 behind.
+        subprocess.run(["chmod", "-R", "u+rwX", directory], check=True)
+        shutil.rmtree(directory)
+
+
+def progress(message: str) -> None:
+    print(f"bench: {message}", file=sys.stderr, flush=True)

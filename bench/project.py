@@ -1,0 +1,82 @@
+"""A workload as a git repository, and builds of its worktrees."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from .harness import BenchError, Harness, Runner
+from .workloads import MARK, Workload
+
+
+@dataclass(frozen=True)
+class Build:
+    configure_seconds: float
+    build_seconds: float
+    steps: int
+
+    @property
+    def seconds(self) -> float:
+        return self.configure_seconds + self.build_seconds
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A worktree and the way it is built."""
+
+    workload: Workload
+    path: Path
+    runner: Runner
+
+    def build(self) -> Build:
+        outcome = self.runner.run(self.path, *self.workload.build)
+        return Build(0, outcome.seconds, self.workload.steps(outcome.output))
+
+    def configure_and_build(self) -> Build:
+        configure = self.workload.configure
+        seconds = self.runner.run(self.path, *configure).seconds if configure else 0
+        build = self.build()
+        return Build(seconds, build.build_seconds, build.steps)
+
+    def edit(self, revision: int) -> None:
+        source = self.path / self.workload.edited_file
+        source.write_text(re.sub(MARK.format(r"\d+"), MARK.format(revision), source.read_text()))
+
+    def check_program(self, revision: int = 0) -> None:
+        """Raises unless the built program was made from that revision of the edited file."""
+        program = self.workload.program
+        try:
+            self.runner.run(self.path, "grep", "-qF", MARK.format(revision), program)
+        except BenchError as error:
+            raise BenchError(f"'{program}' is missing or stale after a build: {error}") from error
+
+
+class Project:
+    def __init__(self, harness: Harness, workload: Workload) -> None:
+        self.harness = harness
+        self.workload = workload
+
+    @cached_property
+    def repository(self) -> Path:
+        path = self.harness.directory("repository")
+        self.workload.write_sources(self.harness.native, path)
+        self.harness.commit_all(path)
+        return path
+
+    def worktree(self) -> Path:
+        return self.harness.worktree(self.repository)
+
+    def checkout(self, runner: Runner) -> Checkout:
+        """A worktree in which nothing has run yet."""
+        return Checkout(self.workload, self.worktree(), runner)
+
+    def built_checkout(self, runner: Runner) -> Checkout:
+        checkout = self.checkout(runner)
+        checkout.configure_and_build()
+        return checkout
+
+    @cached_property
+    def native(self) -> tuple[Checkout, Build]:
+        """A checkout built without berth, and its first build. Rows leave it up to date."""
+        checkout = self.checkout(self.harness.native)
+        return checkout, checkout.configure_and_build()
