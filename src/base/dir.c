@@ -1,0 +1,86 @@
+#include "base/dir.h"
+
+#include <dirent.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/syscall.h"
+#include "base/text.h"
+
+GStrv dir_list_at(int dir, const char *path)
+{
+    auto_fd int fd = file_open_at(dir, path, O_RDONLY | O_DIRECTORY, 0);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    if (!stream)
+        return NULL;
+    g_steal_fd(&fd);
+
+    g_autoptr(GPtrArray) names = strings_new();
+    const struct dirent *entry;
+    while (errno = 0, (entry = readdir(stream)))
+        if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    int cause = errno;
+    closedir(stream);
+    errno = cause;
+    if (cause)
+        return NULL;
+    strings_sort(names);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_steal(names, NULL);
+}
+
+int dir_make_at(int dir, const char *path, mode_t mode)
+{
+    int fd = file_open_at(dir, path, O_PATH | O_DIRECTORY, 0);
+    if (fd >= 0 || errno != ENOENT || !*path)
+        return fd;
+
+    const char *name;
+    auto_fd int parent = dir_make_parent_at(dir, path, mode, &name);
+    if (parent < 0 || (mkdirat(parent, name, mode) < 0 && errno != EEXIST))
+        return -1;
+    return file_open_at(parent, name, O_PATH | O_DIRECTORY, 0);
+}
+
+int dir_make_parent_at(int dir, const char *path, mode_t mode, const char **name)
+{
+    int fd = file_open_parent_at(dir, path, name);
+    if (fd >= 0 || errno != ENOENT || *name <= path + 1)
+        return fd;
+    g_autofree char *parent = g_strndup(path, (gsize)(*name - path - 1));
+    return dir_make_at(dir, parent, mode);
+}
+
+gboolean dir_remove_at(int dir, const char *name)
+{
+    if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+        return TRUE;
+    if (errno != EISDIR)
+        return FALSE;
+    if (unlinkat(dir, name, AT_REMOVEDIR) == 0 || errno == ENOENT)
+        return TRUE;
+    if (errno != ENOTEMPTY && errno != EEXIST)
+        return FALSE; /* EBUSY for a mount point */
+
+    auto_fd int fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat st;
+    if (fd < 0 || fstat(fd, &st) < 0)
+        return errno == ENOENT;
+    if ((st.st_mode & S_IRWXU) != S_IRWXU)
+        (void)fchmodat(dir, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+
+    g_auto(GStrv) names = dir_list_at(fd, "");
+    if (!names)
+        return errno == ENOENT;
+    for (char **child = names; *child; child++)
+        if (!dir_remove_at(fd, *child))
+            return FALSE;
+    return unlinkat(dir, name, AT_REMOVEDIR) == 0 || errno == ENOENT;
+}
+
+gboolean dir_ensure(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0700) == 0 || error_errno(error, "cannot create '%s'", path);
+}

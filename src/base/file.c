@@ -1,0 +1,168 @@
+#include "base/file.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
+
+#include "base/error.h"
+#include "base/syscall.h"
+
+void fd_close(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+gboolean fd_write_all(int fd, const void *data, gsize size)
+{
+    for (gsize done = 0; done < size;) {
+        gssize n = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (n < 0)
+            return FALSE;
+        done += (gsize)n;
+    }
+    return TRUE;
+}
+
+gboolean fd_copy(int from, int to)
+{
+    const gsize chunk = 1U << 30;
+    off_t offset = 0;
+    gssize n;
+    while ((n = copy_file_range(from, &offset, to, NULL, chunk, 0)) > 0)
+        continue;
+    /* copy_file_range() refuses to cross filesystems, and an overlay counts as one. */
+    if (n < 0)
+        while ((n = sendfile(to, from, &offset, chunk)) > 0)
+            continue;
+    return n == 0;
+}
+
+gint64 time_from_timespec(struct timespec time)
+{
+    /* A file can be dated past what 64 bits of nanoseconds hold. */
+    const gint64 limit = G_MAXINT64 / NS_PER_SECOND - 1;
+    return CLAMP(time.tv_sec, -limit, limit) * NS_PER_SECOND + time.tv_nsec;
+}
+
+gint64 time_now(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return time_from_timespec(now);
+}
+
+FileStat file_stat_from(const struct stat *st)
+{
+    return (FileStat){st->st_ino, st->st_size, time_from_timespec(st->st_mtim),
+                      time_from_timespec(st->st_ctim)};
+}
+
+gboolean file_stat_equal(const FileStat *a, const FileStat *b)
+{
+    return a->ctime != 0 && a->ctime == b->ctime && a->inode == b->inode && a->size == b->size &&
+           a->mtime == b->mtime;
+}
+
+gboolean file_stat_is_young(const FileStat *stat, gint64 now)
+{
+    gint64 tick = stat->ctime % (10 * NS_PER_MS) ? 20 * NS_PER_MS : 2 * NS_PER_SECOND;
+    return stat->ctime > now - tick;
+}
+
+int file_open_at(int dir, const char *path, int flags, mode_t mode)
+{
+    return sys_openat2(dir, *path ? path : ".", flags | O_CLOEXEC | O_NOFOLLOW, mode,
+                       RESOLVE_NO_SYMLINKS | (dir == AT_FDCWD ? 0 : RESOLVE_BENEATH));
+}
+
+int file_open_regular_at(int dir, const char *path, struct stat *st)
+{
+    auto_fd int fd = file_open_at(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    if (fd < 0 || fstat(fd, st) < 0)
+        return -1;
+    if (!S_ISREG(st->st_mode)) {
+        errno = EINVAL;
+        return -1;
+    }
+    return g_steal_fd(&fd);
+}
+
+int file_open_parent_at(int dir, const char *path, const char **name)
+{
+    const char *slash = strrchr(path, '/');
+    g_autofree char *parent = g_strndup(path, slash ? (gsize)(slash - path) : 0);
+    *name = slash ? slash + 1 : *path ? path : ".";
+    return file_open_at(dir, slash == path ? "/" : parent, O_PATH | O_DIRECTORY, 0);
+}
+
+gboolean file_stat_at(int dir, const char *path, struct stat *st)
+{
+    auto_fd int fd = file_open_at(dir, path, O_PATH, 0);
+    return fd >= 0 && fstat(fd, st) == 0;
+}
+
+char *file_read_link_at(int dir, const char *name)
+{
+    char target[PATH_MAX];
+    gssize size = readlinkat(dir, name, target, sizeof target);
+    return size < 0 ? NULL : g_strndup(target, (gsize)size);
+}
+
+gboolean file_set_mtime_at(int dir, const char *name, gint64 mtime)
+{
+    gint64 fraction = (mtime % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND;
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT},
+                                {(mtime - fraction) / NS_PER_SECOND, fraction}};
+    return utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+gboolean file_copy_at(int from_dir, const char *from, int to_dir, const char *to)
+{
+    struct stat st;
+    if (fstatat(from_dir, from, &st, AT_SYMLINK_NOFOLLOW) < 0)
+        return FALSE;
+    if (S_ISLNK(st.st_mode)) {
+        g_autofree char *target = file_read_link_at(from_dir, from);
+        if (!target || symlinkat(target, to_dir, to) < 0)
+            return FALSE;
+    } else {
+        auto_fd int in = file_open_regular_at(from_dir, from, &st);
+        auto_fd int out = in < 0 ? -1 : file_open_at(to_dir, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
+        if (out < 0)
+            return FALSE;
+        if (!fd_copy(in, out)) {
+            int cause = errno;
+            unlinkat(to_dir, to, 0);
+            errno = cause;
+            return FALSE;
+        }
+        /* Filesystems without modes refuse this, and then have none to get wrong. */
+        (void)fchmod(out, st.st_mode & 0777);
+    }
+    return file_set_mtime_at(to_dir, to, time_from_timespec(st.st_mtim));
+}
+
+char *file_read_text(const char *path)
+{
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+gboolean file_replace(const char *path, const void *data, gsize size, GError **error)
+{
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    auto_fd int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0600);
+    /* ext4 starts writing a file out when it is renamed over another, but not when exchanged. */
+    gboolean done = fd >= 0 && fd_write_all(fd, data, size) &&
+                    (renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE) == 0 ||
+                     rename(temporary, path) == 0);
+    if (!done)
+        error_errno(error, "cannot write '%s'", path);
+    unlink(temporary);
+    return done;
+}

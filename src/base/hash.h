@@ -1,0 +1,30 @@
+/* SHA-256, the one digest that berth uses. */
+#pragma once
+
+#include <glib.h>
+#include <nettle/sha2.h>
+
+typedef struct {
+    guint8 bytes[SHA256_DIGEST_SIZE];
+} Hash;
+
+typedef struct sha256_ctx Hasher;
+
+void hasher_init(Hasher *hasher);
+void hasher_add(Hasher *hasher, const void *data, gsize size);
+/* Adds the terminator too, so that a list of strings has one reading. */
+void hasher_add_text(Hasher *hasher, const char *text);
+Hash hasher_finish(Hasher *hasher);
+
+Hash hash_data(const void *data, gsize size);
+/* Reads the whole file, whatever its offset. FALSE with errno. */
+gboolean hash_fd(int fd, Hash *hash);
+gboolean hash_equal(const Hash *a, const Hash *b);
+
+/* The first 96 bits in hexadecimal: a name for something in the store. */
+char *hash_to_id(Hash hash);
+char *hash_text_to_id(const char *text);
+char *hash_to_hex(Hash hash);
+
+/* A name of the same shape that no other call returns. */
+char *hash_random_id(void);

@@ -1,0 +1,27 @@
+/* Text for people, and lists of strings. */
+#pragma once
+
+#include <glib.h>
+
+/* Valid UTF-8 that is safe on a terminal: control characters and stray bytes become \xNN. */
+char *text_escape(const char *text);
+
+/* A command line as one would type it. */
+char *text_quote_command(char *const *argv);
+
+/* "s" unless `count` is one. */
+const char *text_plural(guint count);
+
+/* Whether one of the NULL-terminated shell `globs` matches all of `text`. */
+gboolean text_matches_any(const char *text, char *const *globs);
+
+/* An array that owns its strings. */
+GPtrArray *strings_new(void);
+void strings_sort(GPtrArray *strings);
+gboolean strings_contain(const GPtrArray *strings, const char *text);
+/* Adds a copy, unless an equal string is there. */
+void strings_add_once(GPtrArray *strings, const char *text);
+char *strings_join(const GPtrArray *strings, const char *separator);
+
+/* A set that owns its strings. */
+GHashTable *string_set_new(void);

@@ -1,0 +1,129 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/console.h"
+#include "run/run.h"
+
+typedef struct {
+    Settings *flags;
+    char *directory;
+    char *option;
+    gboolean json;
+} Parsed;
+
+static void parsed_clear(Parsed *parsed)
+{
+    g_ptr_array_unref(parsed->flags);
+    g_free(parsed->directory);
+    g_free(parsed->option);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parsed, parsed_clear)
+
+static gboolean take_setting(const char *name, const char *value, gpointer data, GError **error)
+{
+    const char *flag = g_str_equal(name, "-q") ? "quiet" : name + strlen("--");
+    Key key = 0;
+    while (!g_str_equal(key_info(key)->flag, flag))
+        key++;
+    if (key_info(key)->type == VALUE_BOOLEAN)
+        value = g_str_has_prefix(flag, "no-") ? "false" : "true";
+    g_autofree char *origin = g_strconcat("flag --", flag, NULL);
+    return settings_add(((Parsed *)data)->flags, key, value, origin, NULL, error) ||
+           error_prefix(error, "%s", name);
+}
+
+static gboolean take_option(G_GNUC_UNUSED const char *name, const char *value, gpointer data,
+                            G_GNUC_UNUSED GError **error)
+{
+    Parsed *parsed = data;
+    g_free(parsed->option);
+    parsed->option = g_strdup(value ? value : "");
+    return TRUE;
+}
+
+static void add_entry(GOptionGroup *group, GOptionEntry entry)
+{
+    g_option_group_add_entries(group, (GOptionEntry[]){entry, {0}});
+}
+
+/* Values are taken as file names, which is to say as bytes. */
+static void add_callback(GOptionGroup *group, const char *name, GOptionArgFunc take,
+                         const char *placeholder, const char *help)
+{
+    add_entry(group, (GOptionEntry){name, g_str_equal(name, "quiet") ? 'q' : 0,
+                                    placeholder ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
+                                    G_OPTION_ARG_CALLBACK, G_GNUC_EXTENSION(gpointer) take, help,
+                                    placeholder});
+}
+
+static gboolean parse(const CliCommand *command, char ***args, Parsed *parsed, GError **error)
+{
+    g_autoptr(GOptionContext) options = g_option_context_new(command->arguments);
+    GOptionGroup *group = g_option_group_new("", "", "", parsed, NULL);
+    g_option_context_set_main_group(options, group);
+    g_option_context_set_summary(options, command->summary);
+    g_option_context_set_description(options, command->examples);
+    g_option_context_set_strict_posix(options, (command->takes & TAKES_COMMAND) != 0);
+
+    add_entry(group, (GOptionEntry){"directory", 'C', 0, G_OPTION_ARG_FILENAME, &parsed->directory,
+                                    "Act as if started in DIR", "DIR"});
+    if (command->takes & TAKES_JSON)
+        add_entry(group, (GOptionEntry){"json", 0, 0, G_OPTION_ARG_NONE, &parsed->json,
+                                        "Print JSON", NULL});
+    if (command->option.name)
+        add_callback(group, command->option.name, take_option, command->option.placeholder,
+                     command->option.help);
+    for (Key key = 0; (command->takes & TAKES_SETTINGS) && key < KEY_COUNT; key++)
+        add_callback(group, key_info(key)->flag, take_setting, key_info(key)->placeholder,
+                     key_info(key)->help);
+    return g_option_context_parse_strv(options, args, error);
+}
+
+static gboolean check_count(const CliCommand *command, char **args, GError **error)
+{
+    guint count = g_strv_length(args);
+    if (count > command->max_args)
+        return error_set(error, "unexpected argument '%s'", args[command->max_args]);
+    return count >= command->min_args || error_set(error, "the %s is missing", command->takes & TAKES_COMMAND ? "command" : "path");
+}
+
+static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocation *invocation,
+                        GError **error)
+{
+    const char *typed = parsed->directory ? parsed->directory : ".";
+    g_autofree char *directory = chdir(typed) == 0 ? realpath(".", NULL) : NULL;
+    if (!directory)
+        return error_errno(error, "cannot enter '%s'", typed);
+    Console console = console_new();
+    g_autoptr(Context) context = context_new(directory, parsed->flags, &console.observer, error);
+    if (!context)
+        return FALSE;
+    console.settings = context->settings;
+    invocation->context = context;
+    return command->execute(invocation, error);
+}
+
+int cli_invoke(const CliCommand *command, char **argv)
+{
+    gboolean runs = (command->takes & TAKES_COMMAND) != 0;
+    g_autofree char *name = g_strconcat("berth ", command->name, NULL);
+    g_set_prgname(name);
+    g_auto(Parsed) parsed = {.flags = settings_new()};
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) error = NULL;
+    gboolean understood = parse(command, &words, &parsed, &error);
+    char **args = words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1);
+    if (!understood || !check_count(command, args, &error)) {
+        console_say("%s; see '%s --help'", error->message, name);
+        return runs ? EXIT_BERTH_FAILED : EXIT_USAGE;
+    }
+
+    Invocation invocation = {NULL, args, parsed.json, parsed.option, 0};
+    if (execute(command, &parsed, &invocation, &error))
+        return invocation.status;
+    console_say("%s", error->message);
+    return invocation.status ? invocation.status : runs ? EXIT_BERTH_FAILED : EXIT_FAILURE;
+}

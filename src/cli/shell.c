@@ -1,0 +1,17 @@
+#include "cli/cli.h"
+#include "run/run.h"
+
+static gboolean execute(Invocation *invocation, GError **error)
+{
+    return run_execute(invocation->context, NULL, &invocation->status, error);
+}
+
+const CliCommand CLI_SHELL = {
+    .name = "shell",
+    .summary = "Open your shell where a run would be",
+    .examples = "Examples:\n"
+                "  berth shell\n"
+                "  berth shell --net --no-write-back\n",
+    .takes = TAKES_SETTINGS | TAKES_COMMAND,
+    .execute = execute,
+};

@@ -1,0 +1,97 @@
+#include "policy/environment.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/presets.h"
+#include "policy/rules.h"
+
+static void variable_free(gpointer data)
+{
+    Variable *variable = data;
+    g_free(variable->name);
+    g_free(variable->value);
+    g_free(variable->origin);
+    g_free(variable);
+}
+
+GPtrArray *environment_new(void)
+{
+    return g_ptr_array_new_with_free_func(variable_free);
+}
+
+static Variable *find(const Policy *policy, const char *name)
+{
+    for (guint i = 0; i < policy->variables->len; i++)
+        if (g_str_equal(((Variable *)policy->variables->pdata[i])->name, name))
+            return policy->variables->pdata[i];
+    return NULL;
+}
+
+Variable *environment_set(Policy *policy, const char *name, const char *value, const char *origin)
+{
+    Variable *variable = g_new(Variable, 1);
+    *variable = (Variable){g_strdup(name), g_strdup(value), g_strdup(origin), FALSE};
+    g_ptr_array_remove(policy->variables, find(policy, name));
+    g_ptr_array_add(policy->variables, variable);
+    return variable;
+}
+
+const char *environment_get(const Policy *policy, const char *name)
+{
+    const Variable *variable = find(policy, name);
+    return variable ? variable->value : NULL;
+}
+
+const char *environment_user(void)
+{
+    return geteuid() == 0 ? "root" : "berth";
+}
+
+void environment_add_defaults(Policy *policy)
+{
+    g_auto(GStrv) build = presets_list("environment", "build");
+    g_auto(GStrv) pass = presets_list("environment", "pass");
+    g_auto(GStrv) net = presets_list("environment", "net");
+    for (char **entry = environ; *entry; entry++) {
+        const char *value = strchr(*entry, '=');
+        if (!value)
+            continue;
+        g_autofree char *name = g_strndup(*entry, (gsize)(value++ - *entry));
+        if (text_matches_any(name, build) || text_matches_any(name, pass) ||
+            (policy->net && text_matches_any(name, net) && !strchr(value, '@')))
+            environment_set(policy, name, value, ORIGIN_DEFAULT);
+    }
+
+    g_autofree char *directory = path_join(policy->workspace, policy->directory);
+    environment_set(policy, "HOME", POLICY_HOME, ORIGIN_DEFAULT);
+    environment_set(policy, "XDG_CACHE_HOME", POLICY_CACHE, ORIGIN_DEFAULT);
+    environment_set(policy, "PWD", directory, ORIGIN_DEFAULT);
+    environment_set(policy, "USER", environment_user(), ORIGIN_DEFAULT);
+    environment_set(policy, "LOGNAME", environment_user(), ORIGIN_DEFAULT);
+}
+
+void environment_add_settings(Policy *policy, const Settings *settings)
+{
+    const Setting *setting;
+    for (guint i = 0; (setting = settings_next(settings, KEY_ENV, &i));) {
+        g_auto(GStrv) pair = g_strsplit(setting->value, "=", 2);
+        const char *value = pair[1] ? pair[1] : g_getenv(pair[0]);
+        if (value)
+            environment_set(policy, pair[0], value, setting->origin)->asked = TRUE;
+    }
+}
+
+GPtrArray *environment_list(const Policy *policy, gboolean only_asked)
+{
+    GPtrArray *list = strings_new();
+    for (guint i = 0; i < policy->variables->len; i++) {
+        const Variable *variable = policy->variables->pdata[i];
+        if (variable->asked || !only_asked)
+            g_ptr_array_add(list, g_strconcat(variable->name, "=", variable->value, NULL));
+    }
+    strings_sort(list);
+    return list;
+}

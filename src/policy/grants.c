@@ -1,0 +1,131 @@
+#include "policy/grants.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/rules.h"
+
+/* A grant of something in the checkout. */
+typedef struct {
+    char *path; /* relative to the checkout */
+    Access access;
+    const char *origin;
+} Inner;
+
+char *grants_host_path(const Policy *policy, const Setting *setting)
+{
+    g_autofree char *typed = setting_path(setting);
+    char *host = path_rebase(typed, policy->workspace, policy->checkout);
+    return host ? host : g_steal_pointer(&typed);
+}
+
+static gboolean check_grant(const Policy *policy, const Resolved *resolved, GError **error)
+{
+    if (resolved->climbs)
+        return error_set(error, "'..' follows a symlink there; name '%s' if that is what you mean",
+                         resolved->path);
+    if (resolved->failure == ENOENT)
+        return error_set(error, "it does not exist");
+    if (resolved->failure)
+        return error_set(error, "%s", g_strerror(resolved->failure));
+    if (path_below(policy->workspace, resolved->path) &&
+        !path_below(resolved->path, policy->checkout))
+        return error_set(error, "the workspace '%s' has to lie there; name what is needed in it",
+                         policy->workspace);
+    if (path_below(resolved->path, "/proc") || path_below(resolved->path, "/berth") ||
+        g_str_equal(resolved->path, "/dev") || path_below(resolved->path, "/dev/pts"))
+        return error_set(error, "the sandbox has its own '%s'", resolved->path);
+    return TRUE;
+}
+
+/* A symlink in the checkout has to work from the workspace too, where ".." leads elsewhere. */
+static void mirror_hops(Policy *policy, const Resolved *resolved, const char *origin)
+{
+    for (guint i = 0; i < resolved->hops->len; i++) {
+        const Hop *hop = resolved->hops->pdata[i];
+        g_autofree char *inside = path_rebase(hop->path, policy->checkout, policy->workspace);
+        if (!inside)
+            continue;
+        strings_add_once(policy->scope->inputs, path_below(hop->path, policy->checkout));
+        g_autofree char *dir = path_parent(inside);
+        g_autofree char *lands = g_canonicalize_filename(hop->text, dir);
+        if (!g_path_is_absolute(hop->text) && !path_below(lands, policy->workspace) &&
+            !path_below(policy->workspace, lands))
+            rules_add(policy->rules, RULE_LINK, ACCESS_READ_ONLY, lands, hop->target, origin);
+    }
+}
+
+static gboolean add_grant(Policy *policy, const Setting *setting, GArray *inners, GError **error)
+{
+    Access access = setting->key == KEY_READ_ONLY ? ACCESS_READ_ONLY : ACCESS_READ_WRITE;
+    g_autofree char *typed = grants_host_path(policy, setting);
+    g_autoptr(Resolved) resolved = resolve_path(typed);
+    if (!check_grant(policy, resolved, error))
+        return FALSE;
+    mirror_hops(policy, resolved, setting->origin);
+
+    const char *inner = path_below(resolved->path, policy->checkout);
+    if (!inner) {
+        rules_grant(policy->rules, resolved, access, setting->origin);
+        return TRUE;
+    }
+    if (path_has_git(inner) && access == ACCESS_READ_WRITE)
+        return error_set(error, "no run may write to the checkout's .git");
+    rules_add_hops(policy->rules, resolved, setting->origin);
+    g_array_append_val(inners, ((Inner){g_strdup(inner), access, setting->origin}));
+    return TRUE;
+}
+
+/* Sources keep coming from the stage, or they would show the host's dates. Anything else in the
+ * checkout is bound from the host. */
+static gboolean add_inner(Policy *policy, const Checkout *checkout, const Inner *inner,
+                          GError **error)
+{
+    g_autofree char *host = path_join(policy->checkout, inner->path);
+    g_autofree char *inside = path_join(policy->workspace, inner->path);
+    const Rule *above = rules_find(policy->rules, host);
+    if (above && above->kind == RULE_HOST)
+        rules_add(policy->rules, RULE_HOST, inner->access, host, host, inner->origin);
+    else
+        rules_add(policy->rules, RULE_LINK, ACCESS_READ_ONLY, host, inside, inner->origin);
+    if (path_has_git(inner->path))
+        return TRUE;
+
+    gboolean staged = !policy->live && !*inner->path;
+    if (!policy->live && !staged && !checkout_has_sources(checkout, inner->path, &staged, error))
+        return FALSE;
+    if (!staged && !policy->live)
+        strings_add_once(policy->scope->withheld, inner->path);
+    rules_add(policy->rules, staged ? RULE_WORKSPACE : RULE_HOST, inner->access, inside,
+              staged ? inner->path : host, inner->origin);
+    return TRUE;
+}
+
+static void inner_clear(gpointer inner)
+{
+    g_free(((Inner *)inner)->path);
+}
+
+gboolean grants_add_rules(Policy *policy, const Settings *settings, const Checkout *checkout,
+                          GError **error)
+{
+    const Setting *live = policy->live ? settings_last(settings, KEY_LIVE) : NULL;
+    rules_add(policy->rules, live ? RULE_HOST : RULE_WORKSPACE, ACCESS_READ_WRITE,
+              policy->workspace, live ? policy->checkout : "",
+              live ? live->origin : ORIGIN_DEFAULT);
+
+    g_autoptr(GArray) inners = g_array_new(FALSE, FALSE, sizeof(Inner));
+    g_array_set_clear_func(inners, inner_clear);
+    for (guint i = 0; i < settings->len; i++) {
+        const Setting *setting = settings->pdata[i];
+        if ((setting->key == KEY_READ_ONLY || setting->key == KEY_READ_WRITE) &&
+            !add_grant(policy, setting, inners, error))
+            return error_prefix(error, "cannot grant '%s' (%s)", setting->value, setting->origin);
+    }
+    for (guint i = 0; i < inners->len; i++)
+        if (!add_inner(policy, checkout, &g_array_index(inners, Inner, i), error))
+            return FALSE;
+    return TRUE;
+}

@@ -1,0 +1,25 @@
+#include "policy/places.h"
+
+#include <glib.h>
+
+/* By the XDG rules, a directory that is not absolute counts as not set. */
+static char *in_xdg_dir(const char *variable, const char *in_home, const char *name)
+{
+    const char *dir = g_getenv(variable);
+    g_autofree char *path = dir && g_path_is_absolute(dir)
+                                ? g_build_filename(dir, name, NULL)
+                                : g_build_filename(g_get_home_dir(), in_home, name, NULL);
+    return g_canonicalize_filename(path, NULL);
+}
+
+char *places_store(void)
+{
+    const char *home = g_getenv("BERTH_HOME");
+    return home && *home ? g_canonicalize_filename(home, NULL)
+                         : in_xdg_dir("XDG_DATA_HOME", ".local/share", "berth");
+}
+
+char *places_config(void)
+{
+    return in_xdg_dir("XDG_CONFIG_HOME", ".config", "berth/config.yaml");
+}

@@ -1,0 +1,173 @@
+#include "policy/policy.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/denials.h"
+#include "policy/environment.h"
+#include "policy/grants.h"
+#include "policy/presets.h"
+#include "policy/rules.h"
+#include "policy/search_path.h"
+#include "policy/system.h"
+#include "policy/toolchains.h"
+
+static Policy *policy_new(const Settings *settings, const Checkout *checkout, const char *directory)
+{
+    Policy *policy = g_new0(Policy, 1);
+    policy->checkout = g_strdup(checkout->root);
+    policy->workspace =
+        g_canonicalize_filename(settings_text(settings, KEY_PATH, POLICY_WORKSPACE), "/");
+    policy->directory = g_strdup(path_below(directory, checkout->root));
+    policy->rules = rules_new();
+    policy->idle = rules_new();
+    policy->variables = environment_new();
+    policy->exports = strings_new();
+    policy->scope = scope_new();
+    policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
+    if (settings_boolean(settings, KEY_NET, FALSE))
+        policy->net = g_strdup(settings_last(settings, KEY_NET)->origin);
+    return policy;
+}
+
+void policy_free(Policy *policy)
+{
+    g_free(policy->checkout);
+    g_free(policy->workspace);
+    g_free(policy->directory);
+    g_ptr_array_unref(policy->rules);
+    g_ptr_array_unref(policy->idle);
+    g_ptr_array_unref(policy->variables);
+    g_ptr_array_unref(policy->exports);
+    scope_free(policy->scope);
+    g_free(policy->net);
+    g_free(policy);
+}
+
+static gboolean check_checkout(const Policy *policy, GError **error)
+{
+    g_autofree char *home = resolve_to_path(g_get_home_dir());
+    if (path_below(home, policy->checkout))
+        return error_set(error,
+                         "'%s' holds your home directory, so it cannot be the workspace; start "
+                         "berth in a project",
+                         policy->checkout);
+    if (path_has_git(policy->directory))
+        return error_set(error, "cannot start in a .git directory; start in the checkout");
+    return TRUE;
+}
+
+/* The workspace needs a place of its own, where berth can make the directories above it. */
+static gboolean check_workspace(const Policy *policy, const Settings *settings, GError **error)
+{
+    const Setting *setting = settings_last(settings, KEY_PATH);
+    if (!setting)
+        return TRUE;
+    if (!g_path_is_absolute(setting->value))
+        return error_set(error, "the path '%s' (%s) is not absolute", setting->value,
+                         setting->origin);
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        if (path_below(rule->path, policy->workspace) ||
+            (path_below(policy->workspace, rule->path) && rule->kind != RULE_SCRATCH))
+            return error_set(error,
+                             "the path '%s' (%s) collides with '%s'; choose one such as /src",
+                             setting->value, setting->origin, rule->path);
+    }
+    return TRUE;
+}
+
+char *policy_workspace_path(const Policy *policy, const Setting *setting, GError **error)
+{
+    g_autofree char *typed = grants_host_path(policy, setting);
+    g_autofree char *name = g_path_get_basename(typed);
+    g_autofree char *parent = g_strndup(typed, (gsize)(g_strrstr(typed, name) - typed));
+    g_autofree char *dir = resolve_to_path(parent);
+    g_autofree char *host = g_canonicalize_filename(name, dir);
+    if (path_below(host, policy->checkout))
+        return g_strdup(path_below(host, policy->checkout));
+    error_set(error, "'%s' (%s) lies outside the checkout '%s'%s", setting->value, setting->origin,
+              policy->checkout, setting->key == KEY_INPUT ? "; grant it with --ro" : "");
+    return NULL;
+}
+
+static void add_presets(GPtrArray *list, const char *key)
+{
+    g_auto(GStrv) items = presets_list("outputs", key);
+    for (char **item = items; *item; item++)
+        g_ptr_array_add(list, g_strdup(*item));
+}
+
+/* As in .gitignore, a glob without a slash in it matches at any depth. */
+static char *anchor_output(const char *glob)
+{
+    g_autofree char *clean = g_canonicalize_filename(glob, "/");
+    gboolean anchored = *glob == '/' || *glob == '.' ? strchr(glob, '/') && strchr(glob, '/')[1]
+                                                     : strchr(clean + 1, '/') != NULL;
+    return path_join(anchored ? "" : "**", clean + 1);
+}
+
+static gboolean add_scope(Policy *policy, const Settings *settings, GError **error)
+{
+    add_presets(policy->scope->markers, "markers");
+    add_presets(policy->scope->output_names, "names");
+    for (guint i = 0; i < settings->len; i++) {
+        const Setting *setting = settings->pdata[i];
+        if (setting->key == KEY_OUTPUTS)
+            g_ptr_array_add(policy->scope->outputs, anchor_output(setting->value));
+        if (setting->key != KEY_INPUT && setting->key != KEY_EXPORT)
+            continue;
+        g_autofree char *path = policy_workspace_path(policy, setting, error);
+        if (!path)
+            return FALSE;
+        if (path_has_git(path))
+            return error_set(error, "'%s' (%s) lies in a .git", setting->value, setting->origin);
+        /* A config file speaks for every checkout, and not each has every ignored file. */
+        g_autofree char *host = path_join(policy->checkout, path);
+        struct stat st;
+        if (setting->key == KEY_INPUT && lstat(host, &st) < 0 &&
+            g_str_has_prefix(setting->origin, "flag"))
+            return error_errno(error, "cannot find the input '%s'", setting->value);
+        strings_add_once(setting->key == KEY_INPUT ? policy->scope->inputs : policy->exports, path);
+    }
+    return TRUE;
+}
+
+/* Under --live, a linked worktree's or a submodule's .git is a file that points to the host. */
+static void add_live_git(Policy *policy, const Checkout *checkout)
+{
+    if (!checkout->git_dir || path_below(checkout->git_dir, checkout->root))
+        return;
+    g_autofree char *file = path_join(policy->workspace, ".git");
+    g_autofree char *pointer = g_strconcat("gitdir: ", checkout->git_dir, "\n", NULL);
+    rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, pointer, ORIGIN_DEFAULT);
+    rules_add(policy->rules, RULE_HOST, ACCESS_READ_ONLY, checkout->common_dir,
+              checkout->common_dir, ORIGIN_DEFAULT);
+    rules_add(policy->rules, RULE_LINK, ACCESS_READ_ONLY, checkout->root, policy->workspace,
+              ORIGIN_DEFAULT);
+}
+
+Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const char *directory,
+                       GError **error)
+{
+    g_autoptr(Policy) policy = policy_new(settings, checkout, directory);
+    if (!check_checkout(policy, error))
+        return NULL;
+    system_add_rules(policy, checkout);
+    environment_add_defaults(policy);
+    toolchains_add_rules(policy);
+    search_path_add_rules(policy);
+    environment_add_settings(policy, settings);
+    if (!check_workspace(policy, settings, error) || !add_scope(policy, settings, error) ||
+        !grants_add_rules(policy, settings, checkout, error))
+        return NULL;
+    if (policy->live)
+        add_live_git(policy, checkout);
+    if (!denials_add_rules(policy, settings, checkout, error))
+        return NULL;
+    rules_rank(policy->rules, policy->idle);
+    return g_steal_pointer(&policy);
+}

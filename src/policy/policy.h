@@ -1,0 +1,77 @@
+/* The policy of a run: everything that it may see and do, resolved. A back end enforces it and
+ * decides nothing. */
+#pragma once
+
+#include "policy/settings.h"
+#include "tree/checkout.h"
+#include "tree/scope.h"
+
+#define POLICY_WORKSPACE "/berth/workspace"
+#define POLICY_CACHE "/berth/cache"
+#define POLICY_HOME "/berth/home"
+#define POLICY_HOSTNAME "berth"
+
+/* On one object, the lower value wins. */
+typedef enum {
+    ACCESS_DENY,
+    ACCESS_READ_ONLY,
+    ACCESS_READ_WRITE,
+} Access;
+
+/* What is at a rule's path, and what its `source` is. */
+typedef enum {
+    RULE_HOST,      /* the host's resolved path `source` */
+    RULE_DEVICE,    /* the same, for device nodes */
+    RULE_WORKSPACE, /* the path `source` of the stage's workspace */
+    RULE_CACHE,     /* the stage's cache directory */
+    RULE_VOLUME,    /* the checkout's volume `source` */
+    RULE_DOWNLOADS, /* the project's volume `source`, over the host's `seed` if there is one */
+    RULE_SCRATCH,   /* a directory that starts empty and ends with the run */
+    RULE_FILE,      /* a file with the text `source` */
+    RULE_LINK,      /* a symlink to `source` */
+    RULE_MASK,      /* something that can be neither read nor written, for the host's `source` */
+    RULE_PROC,
+    RULE_TERMINALS,
+} RuleKind;
+
+typedef struct {
+    RuleKind kind;
+    Access access;
+    char *path; /* inside */
+    char *source;
+    char *seed;
+    gboolean own_layer; /* downloads that a run must not write to directly */
+    char *origin;       /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
+} Rule;
+
+typedef struct {
+    char *name;
+    char *value;
+    char *origin;
+    gboolean asked; /* named by the user, so its value may be a secret */
+} Variable;
+
+typedef struct {
+    char *checkout;  /* its root on the host */
+    char *workspace; /* its path inside */
+    char *directory; /* the command's working directory, relative to both */
+    /* Sorted by path. The deepest rule above a path decides; a path below none does not exist. */
+    GPtrArray *rules;
+    /* Rules that have no effect of their own: outranked, or denials of what is absent anyway. */
+    GPtrArray *idle;
+    GPtrArray *variables;
+    GPtrArray *exports; /* relative to the workspace */
+    Scope *scope;
+    gboolean live;
+    char *net; /* the origin of the grant, or NULL */
+} Policy;
+
+/* `directory` is the caller's, resolved, and lies in the checkout. */
+Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const char *directory,
+                       GError **error);
+void policy_free(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* The path, relative to the checkout, that a user means by `setting`. Its last part is not
+ * resolved, and the workspace's path inside is understood too. */
+char *policy_workspace_path(const Policy *policy, const Setting *setting, GError **error);

@@ -1,0 +1,34 @@
+/* Finds the object that a host path names. */
+#pragma once
+
+#include <glib.h>
+
+/* A symlink that was followed. */
+typedef struct {
+    char *path;   /* where it is, resolved */
+    char *text;   /* what it says */
+    char *target; /* where that leads, resolved */
+} Hop;
+
+typedef struct {
+    char *path;      /* without symlinks; a missing tail is kept as typed */
+    int failure;     /* 0, or the errno at which the walk stopped */
+    gboolean climbs; /* a typed ".." came after a symlink, and so does not undo what it seems to */
+    GPtrArray *hops;
+} Resolved;
+
+/* `path` is absolute. */
+Resolved *resolve_path(const char *path);
+void resolved_free(Resolved *resolved);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolved, resolved_free)
+
+/* Just the resolved path. */
+char *resolve_to_path(const char *path);
+
+gboolean glob_has_wildcard(const char *text);
+/* A glob that matches exactly `text`. */
+char *glob_escape(const char *text);
+
+/* Adds the paths below the directory `dir` that the relative `glob` matches, as path_matches()
+ * reads it. "**" enters neither symlinks nor .git. */
+void glob_expand(const char *dir, const char *glob, GPtrArray *matches);

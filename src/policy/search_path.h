@@ -1,0 +1,11 @@
+/* PATH inside, and the programs on it. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Sets PATH from the caller's, and grants the toolchain directories on it that no rule shows yet.
+ */
+void search_path_add_rules(Policy *policy);
+
+/* The resolved host paths of the compilers and build tools that a command would find, by name. */
+GHashTable *search_path_find_tools(const Policy *policy);

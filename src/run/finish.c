@@ -1,0 +1,147 @@
+#include "run/finish.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "stage/collect.h"
+#include "stage/export.h"
+#include "stage/seal.h"
+#include "tree/ignore.h"
+#include "tree/write_back.h"
+
+enum {
+    MAX_NAMED = 3,
+    FIRST_SIGNAL_STATUS = 129,
+};
+
+static gboolean succeeded(const Run *run)
+{
+    return run->launched && run->ending.status == 0;
+}
+
+static gboolean write_back(Run *run, const Effects *effects, GError **error)
+{
+    const Context *context = run->context;
+    if (effects->changes->len == 0 || !settings_boolean(context->settings, KEY_WRITE_BACK, TRUE))
+        return TRUE;
+    g_autofree char *kept = store_kept_dir(context->store, run->id);
+    WriteBack job = {context->checkout->root,
+                     run->stage->workspace,
+                     context->policy->scope,
+                     kept,
+                     run->id,
+                     context->observer,
+                     0,
+                     0};
+    gboolean done = write_back_changes(&job, effects->changes, error);
+    run->has_conflicts = job.conflicts > 0;
+    return done || error_prefix(error, "the command's changes wait in the stage for the next run");
+}
+
+/* A failed command's logs are wanted too, but it may not have come that far. */
+static gboolean export_outputs(const Run *run, GError **error)
+{
+    const Policy *policy = run->context->policy;
+    for (guint i = 0; run->launched && i < policy->exports->len; i++) {
+        const char *path = policy->exports->pdata[i];
+        struct stat st;
+        if ((succeeded(run) || file_stat_at(run->stage->workspace, path, &st)) &&
+            !export_to_checkout(run->stage, policy->scope, path, policy->checkout, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Ignored paths that the stage has too, such as a build directory, were not missed. */
+static void mention_left_out(const Run *run)
+{
+    if (run->ending.status == 0 || run->ending.status >= FIRST_SIGNAL_STATUS)
+        return;
+    const Context *context = run->context;
+    g_autoptr(GPtrArray) ignored = ignore_list(context->checkout, NULL);
+    g_autoptr(GPtrArray) named = strings_new();
+    guint count = 0;
+    for (guint i = 0; ignored && i < ignored->len; i++) {
+        const char *path = ignored->pdata[i];
+        struct stat st;
+        if (!scope_is_hidden(context->policy->scope, path) &&
+            !file_stat_at(run->stage->workspace, path, &st) && count++ < MAX_NAMED)
+            g_ptr_array_add(named, g_strdup_printf("'%s'", path));
+    }
+    g_autofree char *names = strings_join(named, ", ");
+    g_autofree char *more =
+        count > MAX_NAMED ? g_strdup_printf(" and %u more", count - MAX_NAMED) : NULL;
+    if (count > 0)
+        observer_tell(
+            context->observer, NOTICE_WARNING,
+            "left out as ignored: %s%s; bring along what the command needs with --input PATH",
+            names, more ? more : "");
+}
+
+static void replace_text(char **field, const char *text)
+{
+    g_free(*field);
+    *field = g_strdup(text);
+}
+
+static void update_manifest(const Run *run, const Effects *effects)
+{
+    Snapshot *draft = run->stage->draft;
+    draft->summary = effects->before ? summary_of(run->stage->tree) : run->summary;
+    draft->shared = !run->context->store->unshared;
+    replace_text(&draft->head, run->sources->head);
+    if (run->stage->touched)
+        draft->made = time_now(CLOCK_REALTIME);
+    if (effects->installed && succeeded(run)) {
+        replace_text(&draft->installer, run->command->recipe);
+        replace_text(&draft->installed, draft->summary.installs);
+    }
+    if (effects->outputs_changed ||
+        (succeeded(run) && commands_find(draft->commands, run->command->id))) {
+        commands_record(draft->commands, run->command,
+                        succeeded(run) ? draft->summary.sources : "");
+        draft->succeeded = succeeded(run);
+    }
+    draft->has_news |= effects->outputs_changed;
+}
+
+static gboolean keep_stage(Run *run, const Effects *effects, GError **error)
+{
+    State *state = run->state;
+    Snapshot *draft = run->stage->draft;
+    stage_close(run->stage);
+    if (state->spare && effects->outputs_changed)
+        observer_tell(
+            run->context->observer, NOTICE_WARNING,
+            "this run's outputs are not kept: another run was using the checkout's state");
+    /* A tool that was killed outright may have left half an output under a fresh date. */
+    if (state->spare || run->ending.killed)
+        return state_drop_draft(state, error);
+
+    gboolean milestone =
+        run->head_moved || !commands_find_recipe(draft->commands, run->command->recipe);
+    update_manifest(run, effects);
+    if (run->stage->touched) {
+        state->changed = moment_now();
+        run->needs_flush = TRUE;
+    }
+    if (!stage_save(run->stage, error) || !state_set_phase(state, PHASE_IDLE, error))
+        return FALSE;
+    if (!milestone || !effects->outputs_changed || !draft->succeeded)
+        return state_set_offered(state, draft, draft->has_news && draft->succeeded && draft->shared,
+                                 error);
+    g_autoptr(Snapshot) sealed = seal_draft(state, draft, error);
+    return sealed != NULL;
+}
+
+gboolean finish_stage(Run *run, GError **error)
+{
+    const Context *context = run->context;
+    g_autoptr(Effects) effects =
+        stage_collect(run->stage, context->checkout, context->policy->scope, error);
+    if (!effects || !write_back(run, effects, error))
+        return FALSE;
+    mention_left_out(run);
+    gboolean exported = export_outputs(run, error);
+    return keep_stage(run, effects, exported ? error : NULL) && exported;
+}

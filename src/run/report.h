@@ -1,0 +1,25 @@
+/* What is said of a run afterwards: by --report, and by `berth explain`. */
+#pragma once
+
+#include "run/context.h"
+
+typedef struct Report Report;
+
+/* Starts the clock. */
+Report *report_new(void);
+void report_free(Report *report);
+
+/* Sets the figure `name` to the time since the last mark. */
+void report_mark(Report *report, const char *name);
+
+void report_set_command(Report *report, char *const *argv);
+void report_set_start(Report *report, const char *stage, gboolean warm, const char *snapshot,
+                      const char *reason);
+void report_set_choice(Report *report, json_t *passed_over, const GArray *changes);
+
+/* Fails before a run, rather than after it, if the file of --report cannot be written. */
+gboolean report_check_file(const Context *context, GError **error);
+gboolean report_save(Report *report, const Context *context, int status, GError **error);
+
+/* The report of the checkout's last run with the reasons behind it, or NULL. */
+json_t *report_load_last(const Store *store);

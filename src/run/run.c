@@ -1,0 +1,97 @@
+#include "run/run.h"
+
+#include "base/path.h"
+#include "run/finish.h"
+#include "run/launch.h"
+#include "run/recover.h"
+#include "run/start.h"
+#include "sandbox/namespace.h"
+#include "store/key.h"
+#include "tree/scan.h"
+
+static gboolean run_staged(Run *run, GError **error)
+{
+    Context *context = run->context;
+    run->key = key_new(context->store, context->policy, error);
+    if (!run->key || !start_lock_state(run, error) || !recover_checkout(context, run->state, error))
+        return FALSE;
+
+    g_autofree char *cache = path_join(context->store->checkout_dir, "scan");
+    run->sources =
+        scan_checkout(context->checkout, context->policy->scope, cache, context->observer, error);
+    if (!run->sources)
+        return FALSE;
+    report_mark(run->report, "scan_ms");
+
+    if (!start_stage(run, error))
+        return FALSE;
+    /* A stage in which the command could not be started is still worth keeping. */
+    run->launched = launch_command(run, error);
+    return finish_stage(run, run->launched ? error : NULL) && run->launched;
+}
+
+static gboolean run_live(Run *run, GError **error)
+{
+    report_set_start(run->report, "live", FALSE, NULL, "it works in the checkout itself");
+    observer_tell(run->context->observer, NOTICE_STATUS, "live in the checkout, without a stage");
+    return launch_command(run, error);
+}
+
+static gboolean run_prepare(Run *run, GError **error)
+{
+    Context *context = run->context;
+    if (!namespace_enter(error) || !context_open_store(context, error) ||
+        !context_resolve_policy(context, error))
+        return FALSE;
+    if (!settings_boolean(context->settings, KEY_SHARE, TRUE) && !context->store->unshared) {
+        context->store->unshared = TRUE;
+        if (!store_save_checkout(context->store, error))
+            return FALSE;
+    }
+    launch_name_command(run);
+    report_set_command(run->report, run->argv);
+    return TRUE;
+}
+
+static void run_clear(Run *run)
+{
+    g_clear_pointer(&run->stage, stage_free);
+    g_clear_pointer(&run->state, state_free);
+    g_clear_pointer(&run->sources, sources_free);
+    g_clear_pointer(&run->command, command_free);
+    json_decref(run->key);
+    g_strfreev(run->argv);
+    g_free(run->id);
+    report_free(run->report);
+}
+
+static char *name_run(void)
+{
+    char date[sizeof "YYYYmmdd-HHMMSS"];
+    struct tm parts;
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime_r(&(time_t){time(NULL)}, &parts));
+    g_autofree char *unique = hash_random_id();
+    return g_strdup_printf("%s-%.8s", date, unique);
+}
+
+gboolean run_execute(Context *context, char *const *argv, int *status, GError **error)
+{
+    Run run = {context, name_run(), g_strdupv((char **)argv), .report = report_new()};
+    gboolean done = report_check_file(context, error) && run_prepare(&run, error) &&
+                    (context->policy->live ? run_live : run_staged)(&run, error);
+    *status = run.ending.status;
+    if (*status == 0 && (!done || run.has_conflicts))
+        *status = EXIT_BERTH_FAILED;
+
+    if (!report_save(run.report, context, *status, done ? error : NULL)) {
+        done = FALSE;
+        *status = *status ? *status : EXIT_BERTH_FAILED;
+    }
+    gboolean needs_flush = run.needs_flush;
+    run_clear(&run);
+    if (needs_flush) {
+        store_sweep(context->store);
+        durable_schedule(context->store);
+    }
+    return done;
+}

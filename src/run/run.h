@@ -1,0 +1,36 @@
+/* The way through a run. */
+#pragma once
+
+#include "run/context.h"
+#include "run/report.h"
+#include "sandbox/sandbox.h"
+#include "stage/stage.h"
+#include "store/choice.h"
+#include "tree/sources.h"
+
+enum {
+    EXIT_BERTH_FAILED = 125
+};
+
+/* Runs `argv`, or the user's shell if that is NULL. *status is the exit status that berth is to
+ * have, also when this fails. */
+gboolean run_execute(Context *context, char *const *argv, int *status, GError **error);
+
+/* What the steps in this directory hand to each other. */
+typedef struct {
+    Context *context;
+    char *id; /* sorts by time */
+    GStrv argv;
+    Command *command;
+    json_t *key;
+    State *state;
+    Sources *sources;
+    Summary summary; /* of the sources */
+    Stage *stage;
+    gboolean head_moved; /* the stage was at another commit before */
+    gboolean launched;
+    Ending ending;
+    gboolean has_conflicts;
+    gboolean needs_flush;
+    Report *report;
+} Run;

@@ -1,0 +1,192 @@
+#include "run/start.h"
+
+#include "base/error.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/presets.h"
+#include "stage/apply.h"
+#include "stage/seal.h"
+
+gboolean start_lock_state(Run *run, GError **error)
+{
+    const Store *store = run->context->store;
+    g_autofree char *dir = state_dir(store, run->key);
+    g_autoptr(GError) cause = NULL;
+    run->state = state_lock(store, dir, STATE_WAIT, &cause);
+    if (g_error_matches(cause, BERTH_ERROR, EAGAIN))
+        run->state = state_new_spare(store, error);
+    else if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return run->state && state_set_current(store, dir, error);
+}
+
+gboolean start_wants_copy(const Context *context, const Snapshot *draft, gboolean *copy,
+                          GError **error)
+{
+    const char *kind = settings_text(context->settings, KEY_STAGE, "auto");
+    g_autoptr(GError) cause = NULL;
+    *copy = g_str_equal(kind, "copy");
+    if (*copy || (draft && !draft->is_copy) || stage_probe_overlay(context->store, &cause))
+        return TRUE;
+    if (cause->code == ENOSPC || cause->code == EDQUOT)
+        return error_set(error, "%s", cause->message);
+    if (!g_str_equal(kind, "auto"))
+        return error_set(error, "%s; use --stage copy", cause->message);
+    observer_tell(context->observer, NOTICE_STATUS, "%s; copying instead, as --stage copy does",
+                  cause->message);
+    *copy = TRUE;
+    return TRUE;
+}
+
+/* Sets *own to the checkout's draft or last seal, if it has one, and *copy to the kind of stage. */
+static gboolean load_own(Run *run, Snapshot **own, gboolean *copy, GError **error)
+{
+    const Store *store = run->context->store;
+    g_autoptr(Snapshot) draft = state_load_draft(run->state);
+    if (!start_wants_copy(run->context, draft, copy, error))
+        return FALSE;
+    g_autofree char *dir = state_dir(store, run->key);
+    /* Leaving a commit is the last chance to keep its build for a return. */
+    gboolean leaves = draft && !draft->is_copy && draft->has_news && draft->succeeded &&
+                      !g_str_equal(draft->head, run->sources->head);
+    if (!leaves && (!draft || draft->is_copy == *copy)) {
+        *own = draft ? g_steal_pointer(&draft) : state_load_base(store, dir);
+        return TRUE;
+    }
+    run->needs_flush = TRUE;
+    *own = seal_draft(run->state, draft, error);
+    return *own != NULL;
+}
+
+static Choice *choose(Run *run, gboolean *copy, GError **error)
+{
+    Context *context = run->context;
+    if (settings_boolean(context->settings, KEY_COLD, FALSE)) {
+        context->store->reset_at = time_now(CLOCK_REALTIME);
+        return start_wants_copy(context, NULL, copy, error) &&
+                       store_save_checkout(context->store, error)
+                   ? choice_new()
+                   : NULL;
+    }
+    Snapshot *own = NULL;
+    if (!load_own(run, &own, copy, error))
+        return NULL;
+    Wish wish = {context->store, run->key, run->command, run->sources->tree, run->summary};
+    g_autoptr(Choice) choice = choice_make(&wish, own);
+    if (choice->offer) {
+        g_autoptr(Snapshot) draft = choice->snapshot;
+        g_autoptr(State) offer = g_steal_pointer(&choice->offer);
+        run->needs_flush = TRUE;
+        if (!(choice->snapshot = seal_draft(offer, draft, error)))
+            return NULL;
+    }
+    return g_steal_pointer(&choice);
+}
+
+static char *explain(const Run *run, const Choice *choice)
+{
+    const Snapshot *snapshot = choice->snapshot;
+    const json_t *nearest = json_array_get(choice->passed_over, 0);
+    if (settings_boolean(run->context->settings, KEY_COLD, FALSE))
+        return g_strdup("--cold was given");
+    if (!snapshot && nearest)
+        return g_strdup_printf("the nearest build does not fit: %s",
+                               json_get_string(nearest, "reason"));
+    if (!snapshot)
+        return g_strdup("this project has no earlier build");
+    if (run->state->spare && choice->is_own)
+        return g_strdup("from this checkout's last snapshot, as another run is under way");
+    if (choice->is_own)
+        return g_strdup("from this checkout's own build");
+    return g_strdup_printf("from snapshot %.8s of '%s'", snapshot->id, snapshot->checkout);
+}
+
+static Stage *open_stage(Run *run, Choice *choice, gboolean copy, GError **error)
+{
+    State *state = run->state;
+    const Snapshot *base = choice->snapshot;
+    if (!state_set_phase(state, PHASE_CHANGING, error))
+        return NULL;
+    if (base && !base->id)
+        return stage_open(state, g_steal_pointer(&choice->snapshot), g_steal_pointer(&choice->tree),
+                          error);
+
+    if (!store_discard(state->store, state->draft_dir, error) ||
+        !state_set_base(state, base ? base->id : NULL, error))
+        return NULL;
+    Snapshot *draft = snapshot_new_draft(state->store, state->draft_dir, run->key, base);
+    draft->is_copy = copy;
+    Tree *tree = base ? g_steal_pointer(&choice->tree) : tree_new();
+    if (!base)
+        tree_finish(tree);
+    return stage_create(state, draft, tree, base, error);
+}
+
+static void warn_of_dependencies(const Run *run, const GArray *changes, gboolean adopted)
+{
+    const Snapshot *draft = run->stage->draft;
+    if (!*draft->installer || g_str_equal(draft->installer, run->command->recipe) ||
+        g_str_equal(draft->installed, run->summary.installs))
+        return;
+    g_auto(GStrv) locks = presets_list("dependencies", "installed_lock_files");
+    const char *lock = NULL;
+    for (guint i = 0; i < changes->len && !lock; i++) {
+        const char *path = change_path(&g_array_index(changes, Change, i));
+        lock = g_strv_contains((const char **)locks, path_name(path)) ? path : NULL;
+    }
+    if (lock || adopted)
+        observer_tell(run->context->observer, NOTICE_WARNING,
+                      "the installed dependencies come from another %s; install them again",
+                      lock ? lock : "lock file");
+}
+
+static void announce(const Run *run, const Choice *choice, gboolean warm, const char *reason,
+                     const GArray *changes)
+{
+    const Snapshot *draft = run->stage->draft;
+    guint count = changes_count_sources(changes);
+    report_set_start(run->report, draft->is_copy ? "copy" : "overlay", warm,
+                     draft->below->len ? draft->below->pdata[0] : NULL, reason);
+    report_set_choice(run->report, choice->passed_over, changes);
+    if (warm)
+        observer_tell(run->context->observer, NOTICE_STATUS, "warm %s, %u file%s changed", reason,
+                      count, text_plural(count));
+    else
+        observer_tell(run->context->observer, NOTICE_STATUS, "cold: %s", reason);
+    warn_of_dependencies(run, changes, !choice->is_own);
+}
+
+/* From here on, a successor can tell what the command did to the sources. */
+static gboolean record_start(Run *run, GError **error)
+{
+    const Context *context = run->context;
+    run->state->run =
+        json_pack("{ss sI sb so}", "id", run->id, "started", (json_int_t)run->stage->started,
+                  "write_back", settings_boolean(context->settings, KEY_WRITE_BACK, TRUE), "scope",
+                  scope_to_json(context->policy->scope));
+    return stage_save(run->stage, error) && state_set_phase(run->state, PHASE_RUNNING, error);
+}
+
+gboolean start_stage(Run *run, GError **error)
+{
+    const Context *context = run->context;
+    gboolean copy;
+    run->summary = summary_of(run->sources->tree);
+    g_autoptr(Choice) choice = choose(run, &copy, error);
+    if (!choice)
+        return FALSE;
+    g_autofree char *reason = explain(run, choice);
+    gboolean warm = choice->snapshot != NULL;
+    if (!(run->stage = open_stage(run, choice, copy, error)))
+        return FALSE;
+
+    g_autoptr(GArray) changes = tree_diff(run->stage->tree, run->sources->tree);
+    announce(run, choice, warm, reason, changes);
+    run->head_moved = !g_str_equal(run->stage->draft->head, run->sources->head);
+    Wanted wanted = {run->sources, context->policy->scope, context->policy->workspace,
+                     context->policy->directory, context->observer};
+    if (!stage_apply(run->stage, &wanted, changes, error) || !record_start(run, error))
+        return FALSE;
+    report_mark(run->report, "stage_ms");
+    return TRUE;
+}

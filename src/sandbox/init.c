@@ -1,0 +1,197 @@
+#include "sandbox/init.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/syscall.h"
+#include "sandbox/channel.h"
+#include "sandbox/command.h"
+#include "sandbox/namespace.h"
+#include "sandbox/root.h"
+
+enum {
+    GRACE_MS = 2000 /* for processes that outlive the command, such as a make that is tidying up */
+};
+
+typedef struct {
+    const Launch *launch;
+    int channel;
+    int children; /* readable when one has changed state */
+    int terminal; /* the slave, or -1 */
+    pid_t job;    /* the process group */
+    pid_t command;
+    int status;
+} Init;
+
+/* Leads the job's process group, as a calling shell would. So an interactive shell inside takes a
+ * group of its own, and only keys that would have reached the caller are reported. */
+G_GNUC_NORETURN static void watch_keys(int channel)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGQUIT);
+    sigaddset(&set, SIGTERM);
+    for (;;) {
+        siginfo_t info;
+        int number = sigwaitinfo(&set, &info);
+        if (number == SIGTERM && info.si_code == SI_QUEUE) /* from init, not for the job */
+            _exit(0);
+        if (number > 0 && info.si_code == SI_KERNEL)
+            channel_send(channel, MESSAGE_KEY, number, NULL, -1);
+    }
+}
+
+static gboolean set_up_terminal(Init *init, const Terminal *outer, GError **error)
+{
+    auto_fd int master = -1;
+    if ((init->terminal = terminal_create_inner(outer, &master, error)) < 0)
+        return FALSE;
+    channel_send(init->channel, MESSAGE_TERMINAL, 0, NULL, master);
+    fd_close(&master);
+    if ((init->job = sys_clone(SIGCHLD)) == 0)
+        watch_keys(init->channel);
+    return (init->job > 0 && setpgid(init->job, init->job) == 0 &&
+            (!outer->alone || tcsetpgrp(init->terminal, init->job) == 0)) ||
+           error_errno(error, "cannot give the command its terminal");
+}
+
+/* Keeps the standard streams, the channel and the end descriptor, and closes all else. */
+static gboolean arrange_descriptors(Init *init, const Streams *streams)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (streams->inner[fd] >= 0 && dup2(streams->inner[fd], fd) < 0)
+            return FALSE;
+    int low = MIN(init->channel, init->launch->end_fd),
+        high = MAX(init->channel, init->launch->end_fd);
+    if (low > 3)
+        close_range(3, (unsigned)low - 1, 0);
+    if (high > MAX(low, 2) + 1)
+        close_range((unsigned)MAX(low, 2) + 1, (unsigned)high - 1, 0);
+    return close_range((unsigned)high + 1, ~0U, 0) == 0;
+}
+
+static gboolean isolate(const Launch *launch, GError **error)
+{
+    auto_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
+    if (sethostname(POLICY_HOSTNAME, strlen(POLICY_HOSTNAME)) < 0)
+        return error_errno(error, "cannot set the sandbox's host name");
+    /* Root's launcher may have done without a user namespace. */
+    if ((!launch->policy->net && !namespace_raise_loopback(error)) ||
+        !root_enter(launch->rules, error) || (geteuid() == 0 && !namespace_enter_user(proc, error)))
+        return FALSE;
+    /* This process holds the caller's whole environment, and capabilities. */
+    return prctl(PR_SET_DUMPABLE, 0) == 0 ||
+           error_errno(error, "cannot protect the sandbox's init");
+}
+
+static gboolean set_up(Init *init, const Streams *streams, GError **error)
+{
+    const Launch *launch = init->launch;
+    sigset_t all, child;
+    sigfillset(&all);
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    /* A launcher that died before the first call shows as a hang-up. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+        poll(&(struct pollfd){init->channel, 0, 0}, 1, 0) != 0 ||
+        sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
+        !arrange_descriptors(init, streams) ||
+        (init->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+        return error_errno(error, "cannot start the sandbox");
+    if (!isolate(launch, error))
+        return FALSE;
+    if (streams->terminal.fd >= 0 && !set_up_terminal(init, &streams->terminal, error))
+        return FALSE;
+    for (int fd = 0; fd < 3; fd++)
+        if (streams->inner[fd] == STREAM_TERMINAL && dup2(init->terminal, fd) < 0)
+            return error_errno(error, "cannot give the command its terminal");
+
+    if ((init->command = sys_clone(SIGCHLD)) == 0)
+        command_exec(launch, init->job, init->channel);
+    if (init->command < 0)
+        return error_errno(error, "cannot start the command");
+    setpgid(init->command, init->job);
+    if (!init->job)
+        init->job = init->command;
+    /* A reader is to see the end of a stream when the command closes it. */
+    return close_range(0, 2, 0) == 0;
+}
+
+/* FALSE once there are no children left. */
+static gboolean reap(Init *init)
+{
+    struct signalfd_siginfo info;
+    while (read(init->children, &info, sizeof info) > 0)
+        continue;
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+        if (pid == init->command && WIFSTOPPED(status)) {
+            channel_send(init->channel, MESSAGE_STOPPED, WSTOPSIG(status), NULL, -1);
+        } else if (pid == init->command) {
+            init->status = status;
+            init->command = 0;
+        }
+    }
+    return pid == 0;
+}
+
+static void obey(const Init *init)
+{
+    Message message;
+    if (!channel_receive(init->channel, &message, NULL))
+        _exit(1);
+    if (message.kind == MESSAGE_FOREGROUND)
+        tcsetpgrp(init->terminal, getpgid(init->command));
+    int number = message.kind == MESSAGE_SIGNAL ? message.value : SIGCONT;
+    pid_t group = getpgid(init->command);
+    kill(-init->job, number);
+    if (group > 1 && group != init->job)
+        kill(-group, number);
+}
+
+static void end_the_rest(Init *init)
+{
+    if (!reap(init))
+        return;
+    if (init->terminal >= 0)
+        sigqueue(init->job, SIGTERM, (union sigval){0});
+    kill(-1, SIGTERM);
+    kill(-1, SIGCONT);
+    gint64 deadline = time_now(CLOCK_MONOTONIC) + GRACE_MS * NS_PER_MS;
+    while (reap(init)) {
+        gint64 left = (deadline - time_now(CLOCK_MONOTONIC)) / NS_PER_MS;
+        if (left <= 0)
+            kill(-1, SIGKILL);
+        poll(&(struct pollfd){init->children, POLLIN, 0}, 1, left > 0 ? (int)left : -1);
+    }
+}
+
+void init_main(const Launch *launch, Streams *streams, int channel)
+{
+    Init init = {launch, channel, .children = -1, .terminal = -1};
+    GError *error = NULL;
+    if (!set_up(&init, streams, &error)) {
+        channel_send(channel, MESSAGE_FAILED, 0,
+                     error ? error->message : "cannot start the sandbox", -1);
+        _exit(1);
+    }
+    while (init.command) {
+        struct pollfd fds[] = {{init.children, POLLIN, 0}, {channel, POLLIN, 0}};
+        poll(fds, G_N_ELEMENTS(fds), -1);
+        if (fds[1].revents)
+            obey(&init);
+        reap(&init);
+    }
+    end_the_rest(&init);
+    if (launch->end_fd >= 0)
+        fd_write_all(launch->end_fd, &launch->end_mark, 1);
+    channel_send(channel, MESSAGE_ENDED, init.status, NULL, -1);
+    _exit(0);
+}

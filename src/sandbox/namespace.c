@@ -1,0 +1,59 @@
+#include "sandbox/namespace.h"
+
+#include <linux/capability.h>
+#include <net/if.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/syscall.h"
+
+#define REMEDY "berth needs unprivileged user namespaces"
+
+static gboolean write_setting(int proc, const char *path, const char *text)
+{
+    auto_fd int fd = openat(proc, path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && fd_write_all(fd, text, strlen(text));
+}
+
+gboolean namespace_enter_user(int proc, GError **error)
+{
+    g_autofree char *users = g_strdup_printf("%u %u 1", geteuid(), geteuid());
+    g_autofree char *groups = g_strdup_printf("%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWUSER) < 0)
+        return error_set(error, "cannot create a user namespace: %s; " REMEDY,
+                         errno == ENOSPC ? "their limit is reached" : g_strerror(errno));
+    return (write_setting(proc, "self/setgroups", "deny") &&
+            write_setting(proc, "self/uid_map", users) &&
+            write_setting(proc, "self/gid_map", groups)) ||
+           error_set(error, "cannot map the user: %s; " REMEDY, g_strerror(errno));
+}
+
+/* A user namespace would cost root its access to other users' checkouts. */
+static gboolean is_privileged(void)
+{
+    const guint32 needed = 1U << CAP_SYS_ADMIN | 1U << CAP_NET_ADMIN | 1U << CAP_DAC_OVERRIDE;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+    return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective & needed) == needed;
+}
+
+gboolean namespace_enter(GError **error)
+{
+    auto_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
+    if (!is_privileged() && !namespace_enter_user(proc, error))
+        return FALSE;
+    return (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0) ||
+           error_set(error, "cannot create a mount namespace: %s; " REMEDY, g_strerror(errno));
+}
+
+gboolean namespace_raise_loopback(GError **error)
+{
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    auto_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return (fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0) ||
+           error_errno(error, "cannot bring up the loopback interface");
+}

@@ -1,0 +1,25 @@
+/* Moves bytes from one descriptor to another without ever blocking the launcher's loop. */
+#pragma once
+
+#include <poll.h>
+
+#include "sandbox/remap.h"
+
+typedef struct {
+    int from;    /* -1 once it has ended; not owned */
+    int to;      /* -1 once it has failed; not owned */
+    Remap remap; /* unused if its `from` is NULL */
+    GString *pending;
+} Relay;
+
+void relay_init(Relay *relay, int from, int to, const char *remap_from, const char *remap_to);
+void relay_clear(Relay *relay);
+
+/* What the relay is waiting for; the descriptor is -1 if nothing. */
+struct pollfd relay_poll(const Relay *relay);
+
+/* Takes one step after that came true. */
+void relay_step(Relay *relay);
+
+/* Passes on all that can be read now, and waits until it is written. */
+void relay_drain(Relay *relay);

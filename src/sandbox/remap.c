@@ -1,0 +1,44 @@
+#include "sandbox/remap.h"
+
+#include <string.h>
+
+static gboolean continues_name(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || c == '-' || (guchar)c >= 0x80;
+}
+
+static void release(Remap *remap, gboolean ends_here, GString *out)
+{
+    if (ends_here && !remap->from[remap->matched])
+        g_string_append(out, remap->to);
+    else
+        g_string_append_len(out, remap->from, (gssize)remap->matched);
+    remap->matched = 0;
+}
+
+void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
+{
+    for (const char *c = data; c < data + size; c++) {
+        if (remap->matched > 0 && *c && *c == remap->from[remap->matched]) {
+            remap->matched++;
+            continue;
+        }
+        if (remap->matched > 0) {
+            /* Slashes alone, as in "file:///", start no path yet. */
+            remap->in_path = remap->matched > 1 || *c != '/';
+            release(remap, !continues_name(*c), out);
+        }
+        if (*c == '/' && !remap->in_path) {
+            remap->matched = 1;
+            continue;
+        }
+        remap->in_path &= continues_name(*c) || *c == '/' || *c == '.';
+        g_string_append_c(out, *c);
+    }
+}
+
+void remap_flush(Remap *remap, GString *out)
+{
+    remap->in_path |= remap->matched > 0;
+    release(remap, TRUE, out);
+}

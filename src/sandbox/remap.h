@@ -1,0 +1,16 @@
+/* Replaces one directory's path by another's in a stream of text, wherever the stream is cut. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const char *from;
+    const char *to;
+    gsize matched;    /* bytes of `from` that are held back */
+    gboolean in_path; /* in a longer path, of which `from` would be only the tail */
+} Remap;
+
+void remap_feed(Remap *remap, const char *data, gsize size, GString *out);
+
+/* Lets go of what is held back, as if the text ended here. */
+void remap_flush(Remap *remap, GString *out);

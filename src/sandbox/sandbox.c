@@ -1,0 +1,164 @@
+#include "sandbox/sandbox.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/syscall.h"
+#include "sandbox/channel.h"
+#include "sandbox/init.h"
+#include "sandbox/streams.h"
+
+typedef struct {
+    Streams streams;
+    int channel;
+    int signals;
+    gboolean suspending; /* a SIGTSTP has been passed on */
+    gboolean ended;
+    Ending *ending;
+    GError *error;
+} Launcher;
+
+static int catch_signals(void)
+{
+    static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
+    sigset_t set;
+    sigemptyset(&set);
+    for (gsize i = 0; i < G_N_ELEMENTS(caught); i++)
+        sigaddset(&set, caught[i]);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static void handle_signal(Launcher *self)
+{
+    struct signalfd_siginfo info;
+    if (read(self->signals, &info, sizeof info) != sizeof info || (pid_t)info.ssi_pid == getpid())
+        return;
+    int number = (int)info.ssi_signo;
+    if (number == SIGWINCH || number == SIGCONT)
+        terminal_copy_size(&self->streams.terminal, self->streams.master);
+    if (number == SIGWINCH && self->streams.terminal.wanted)
+        return; /* the inner terminal has told the job */
+    self->suspending |= number == SIGTSTP;
+    channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
+}
+
+/* Stops with the job, so that the caller's shell takes over, and continues it afterwards. */
+static void suspend(Launcher *self, int number, gboolean with_group)
+{
+    streams_drain(&self->streams);
+    terminal_release(&self->streams.terminal);
+    sigset_t stop, old;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, &old);
+    kill(with_group ? 0 : getpid(), number);
+    sigprocmask(SIG_SETMASK, &old, NULL);
+    self->suspending = FALSE;
+}
+
+static void handle_stop(Launcher *self, int number)
+{
+    Terminal *terminal = &self->streams.terminal;
+    if ((number == SIGTTIN || number == SIGTTOU) && terminal->fd >= 0 && !terminal->wanted) {
+        terminal->wanted = TRUE;
+        terminal_take(terminal);
+        if (!terminal->taken)
+            suspend(self, number, TRUE);
+        channel_send(self->channel, MESSAGE_FOREGROUND, 0, NULL, -1);
+    } else if (self->suspending || terminal->taken) {
+        suspend(self, SIGTSTP, !self->suspending);
+        terminal_take(terminal);
+        channel_send(self->channel, MESSAGE_SIGNAL, SIGCONT, NULL, -1);
+    }
+}
+
+static void handle_end(Launcher *self, int status)
+{
+    self->ended = TRUE;
+    self->ending->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    self->ending->killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+}
+
+static void handle_message(Launcher *self)
+{
+    Message message;
+    int fd = -1;
+    if (!channel_receive(self->channel, &message, &fd))
+        handle_end(self, SIGKILL); /* nothing else ends an init */
+    else if (message.kind == MESSAGE_FAILED && !self->error)
+        error_set(&self->error, "%s", message.text);
+    else if (message.kind == MESSAGE_TERMINAL)
+        streams_set_master(&self->streams, fd);
+    else if (message.kind == MESSAGE_EXEC_FAILED)
+        self->ending->exec_errno = message.value;
+    else if (message.kind == MESSAGE_KEY)
+        kill(0, message.value); /* without berth, the calling script would have had it too */
+    else if (message.kind == MESSAGE_STOPPED)
+        handle_stop(self, message.value);
+    else if (message.kind == MESSAGE_ENDED)
+        handle_end(self, message.value);
+}
+
+static void serve(Launcher *self)
+{
+    while (!self->ended) {
+        struct pollfd fds[RELAY_COUNT + 2] = {[RELAY_COUNT] = {self->signals, POLLIN, 0},
+                                              {self->channel, POLLIN, 0}};
+        int timeout = streams_prepare(&self->streams, fds);
+        if (poll(fds, G_N_ELEMENTS(fds), timeout) <= 0)
+            continue;
+        streams_dispatch(&self->streams, fds);
+        if (fds[RELAY_COUNT].revents)
+            handle_signal(self);
+        if (fds[RELAY_COUNT + 1].revents)
+            handle_message(self);
+    }
+}
+
+static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
+{
+    int pair[2];
+    if ((self->signals = catch_signals()) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+        error_errno(error, "cannot start the sandbox");
+        return -1;
+    }
+    self->channel = pair[0];
+    auto_fd int other = pair[1];
+    pid_t pid = sys_clone(SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
+                          (launch->policy->net ? 0 : CLONE_NEWNET));
+    if (pid == 0) {
+        close(self->channel);
+        init_main(launch, &self->streams, other);
+    }
+    if (pid < 0)
+        error_errno(error, "cannot create the sandbox's namespaces");
+    streams_close_inner(&self->streams);
+    return pid;
+}
+
+gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
+{
+    Launcher self = {.channel = -1, .signals = -1, .ending = ending};
+    *ending = (Ending){0};
+    pid_t init = streams_init(&self.streams, launch, &self.error)
+                     ? start_init(&self, launch, &self.error)
+                     : -1;
+    if (init > 0) {
+        serve(&self);
+        TEMP_FAILURE_RETRY(waitpid(init, NULL, 0));
+    }
+    streams_clear(&self.streams);
+    fd_close(&self.channel);
+    fd_close(&self.signals);
+    if (self.error)
+        g_propagate_error(error, self.error);
+    return !self.error;
+}

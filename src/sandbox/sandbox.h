@@ -1,0 +1,37 @@
+/* Runs a command under a policy, in namespaces.
+ *
+ *   launcher -- init (PID 1, a session of its own) -- the job: the command's process group
+ *
+ * The caller has called namespace_enter() and has one thread. */
+#pragma once
+
+#include "policy/policy.h"
+
+#define SANDBOX_BACKEND "namespaces"
+
+typedef enum {
+    REMAP_AUTO, /* stderr and terminals */
+    REMAP_ALWAYS,
+    REMAP_NEVER,
+} RemapMode;
+
+typedef struct {
+    const Policy *policy;
+    const GPtrArray *rules; /* the policy's, as root_enter() wants them */
+    char *const *argv;
+    RemapMode remap;
+    /* If not -1, init writes `end_mark` here as soon as the command's processes have ended. The
+     * launcher may be dead by then. */
+    int end_fd;
+    char end_mark;
+} Launch;
+
+typedef struct {
+    int status;      /* as a shell gives it */
+    int exec_errno;  /* why the program did not start, or 0 */
+    gboolean killed; /* by SIGKILL, so it could not tidy up */
+} Ending;
+
+/* Returns when every process inside has ended. Signals that would end the launcher go to the job
+ * instead, and stay blocked afterwards, so that the caller can finish its work. */
+gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error);

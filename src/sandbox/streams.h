@@ -1,0 +1,45 @@
+/* The command's standard streams, and the launcher's end of those that it relays. */
+#pragma once
+
+#include "sandbox/relay.h"
+#include "sandbox/sandbox.h"
+#include "sandbox/terminal.h"
+
+enum {
+    STREAM_TERMINAL = -2 /* in `inner`: the job's own terminal */
+};
+
+typedef enum {
+    RELAY_KEYBOARD,
+    RELAY_STDOUT,
+    RELAY_STDERR,
+    RELAY_SCREEN,
+    RELAY_COUNT,
+} RelayIndex;
+
+typedef struct {
+    int inner[3];    /* what the command gets */
+    int pipes[3][2]; /* by stream */
+    int master;
+    Terminal terminal;
+    Relay relays[RELAY_COUNT];
+    gint64 typed_at; /* monotonic microseconds */
+    gint64 shown_at;
+} Streams;
+
+/* Call streams_clear() even if this fails. */
+gboolean streams_init(Streams *streams, const Launch *launch, GError **error);
+
+/* Passes on what is left, and restores the terminal. */
+void streams_clear(Streams *streams);
+
+/* In the launcher, once init has its copies. */
+void streams_close_inner(Streams *streams);
+void streams_set_master(Streams *streams, int master);
+
+/* Fills RELAY_COUNT entries, and returns how long poll() may wait, in milliseconds or -1. */
+int streams_prepare(Streams *streams, struct pollfd *fds);
+void streams_dispatch(Streams *streams, const struct pollfd *fds);
+
+/* Shows what the job has written so far. */
+void streams_drain(Streams *streams);

@@ -1,0 +1,89 @@
+#include "stage/export.h"
+
+#include <stdio.h>
+
+#include "base/dir.h"
+#include "base/error.h"
+#include "base/path.h"
+
+typedef struct {
+    const Stage *stage;
+    const Scope *scope; /* NULL unless the copy goes to the same place in the checkout */
+} Export;
+
+/* A symlink is copied as a symlink, and one on the host is never written through. */
+static gboolean copy(const Export *export, const char *path, int dir, const char *name,
+                     GError **error)
+{
+    const char *from_name;
+    struct stat st;
+    auto_fd int from = file_open_parent_at(export->stage->workspace, path, &from_name);
+    if (from < 0 || fstatat(from, from_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(error, "cannot export '%s'", path);
+    if (path_has_git(path) || entry_kind_from_mode(st.st_mode) == ENTRY_NONE ||
+        (export->scope && (entry_is_source(tree_find(export->stage->tree, path)) ||
+                           scope_is_hidden(export->scope, path))))
+        return TRUE;
+
+    if (!S_ISDIR(st.st_mode)) {
+        g_autofree char *id = hash_random_id();
+        g_autofree char *temporary = g_strconcat(".berth-", id, NULL);
+        gboolean done = (file_copy_at(from, from_name, dir, temporary) &&
+                         renameat(dir, temporary, dir, name) == 0) ||
+                        error_errno(error, "cannot export '%s'", path);
+        unlinkat(dir, temporary, 0);
+        return done;
+    }
+
+    auto_fd int target = dir_make_at(dir, name, 0777);
+    g_auto(GStrv) names = target < 0 ? NULL : dir_list_at(from, from_name);
+    if (!names)
+        return error_errno(error, "cannot export '%s' as a directory", path);
+    for (char **child = names; *child; child++) {
+        g_autofree char *child_path = path_join(path, *child);
+        if (!copy(export, child_path, target, *child, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean check_present(const Stage *stage, const char *path, GError **error)
+{
+    struct stat st;
+    if (path_has_git(path))
+        return error_set(error, "cannot export '%s': berth never writes to a .git", path);
+    if (file_stat_at(stage->workspace, path, &st))
+        return TRUE;
+    if (errno == ELOOP)
+        return error_set(error, "cannot export '%s': a symlink is on the way to it", path);
+    return error_errno(error, "cannot export '%s' from the stage", path);
+}
+
+gboolean export_to_checkout(const Stage *stage, const Scope *scope, const char *path,
+                            const char *checkout, GError **error)
+{
+    if (!check_present(stage, path, error))
+        return FALSE;
+    const char *name;
+    auto_fd int root = file_open_at(AT_FDCWD, checkout, O_PATH | O_DIRECTORY, 0);
+    auto_fd int parent = root < 0 ? -1 : dir_make_parent_at(root, path, 0777, &name);
+    if (parent < 0)
+        return error_errno(error, "cannot make room for '%s' in the checkout, following no symlink",
+                           path);
+    return copy(&(Export){stage, scope}, path, parent, name, error);
+}
+
+gboolean export_to(const Stage *stage, const char *path, const char *destination, GError **error)
+{
+    if (!check_present(stage, path, error))
+        return FALSE;
+    gboolean into =
+        g_file_test(destination, G_FILE_TEST_IS_DIR) || g_str_has_suffix(destination, "/");
+    g_autofree char *dir = into ? g_strdup(destination) : g_path_get_dirname(destination);
+    g_mkdir_with_parents(dir, 0777);
+    auto_fd int parent = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0)
+        return error_errno(error, "cannot export to '%s'", dir);
+    const char *name = path_name(into ? path : destination);
+    return copy(&(Export){stage, NULL}, path, parent, *name ? name : ".", error);
+}

@@ -1,0 +1,19 @@
+/* Layers: directories in overlayfs's format, where a 0:0 character device (a whiteout) hides a name
+ * and an opaque directory hides all below it. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    FOLD_COPY, /* into a plain directory that shares nothing with the layer */
+    FOLD_LINK, /* into a layer; both must never be written to again */
+    FOLD_MOVE, /* into a layer, using up this one */
+    FOLD_FILL, /* like FOLD_COPY, but only what is missing */
+} FoldMode;
+
+/* Lays the layer `from` over the directory `onto`, keeping times, modes and hard links. */
+gboolean layer_fold(const char *from, const char *onto, FoldMode mode, GError **error);
+
+/* Mounts an overlay. `layers` runs from the writable one down, and has at least two; `work` is a
+ * directory beside the first, which is made afresh. */
+gboolean layer_mount(const GPtrArray *layers, const char *work, const char *target, GError **error);

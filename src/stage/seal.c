@@ -1,0 +1,87 @@
+#include "stage/seal.h"
+
+#include <stdio.h>
+
+#include "base/dir.h"
+#include "base/error.h"
+#include "base/path.h"
+#include "stage/layer.h"
+
+enum {
+    MAX_LAYERS = 6
+};
+
+static gboolean move(const char *from, const char *to, GError **error)
+{
+    return rename(from, to) == 0 || error_errno(error, "cannot move '%s'", from);
+}
+
+/* Gives `sealed` its layer. Too long a chain is merged down to two: the bottom one, which is
+ * usually by far the largest, is left alone. */
+static gboolean make_layer(Snapshot *sealed, const Snapshot *draft, GError **error)
+{
+    g_autoptr(GPtrArray) layers = snapshot_layers(draft);
+    g_autofree char *layer = path_join(sealed->dir, "layer");
+    if (draft->is_copy) {
+        g_ptr_array_set_size(sealed->below, 0);
+        return dir_ensure(layer, error) && layer_fold(layers->pdata[0], layer, FOLD_COPY, error);
+    }
+    if (layers->len <= MAX_LAYERS)
+        return move(layers->pdata[0], layer, error);
+
+    g_ptr_array_remove_range(sealed->below, 0, sealed->below->len - 1);
+    if (!dir_ensure(layer, error))
+        return FALSE;
+    for (guint i = layers->len - 1; i-- > 0;)
+        if (!layer_fold(layers->pdata[i], layer, FOLD_LINK, error))
+            return FALSE;
+    return TRUE;
+}
+
+static Snapshot *publish(const State *state, const Snapshot *draft, GError **error)
+{
+    g_autoptr(Scratch) scratch = scratch_new(state->store, error);
+    if (!scratch)
+        return NULL;
+    g_autofree char *building = path_join(scratch->path, "snapshot");
+    g_autoptr(Snapshot) sealed = snapshot_copy(state->store, draft, building);
+    sealed->id = hash_random_id();
+    sealed->written = moment_now();
+    sealed->is_copy = sealed->has_news = FALSE;
+
+    g_autofree char *tree = path_join(draft->dir, "tree");
+    g_autofree char *sealed_tree = path_join(building, "tree");
+    g_autofree char *dir = snapshot_dir(draft->project_dir, sealed->id);
+    g_autofree char *snapshots = path_parent(dir);
+    if (!dir_ensure(building, error) || !dir_ensure(snapshots, error))
+        return NULL;
+    /* A tree file is only ever replaced, so the two can share one. */
+    if (link(tree, sealed_tree) < 0) {
+        error_errno(error, "cannot link '%s'", tree);
+        return NULL;
+    }
+    if (!make_layer(sealed, draft, error) || !snapshot_save(sealed, error) ||
+        !move(building, dir, error))
+        return NULL;
+    g_free(sealed->dir);
+    sealed->dir = g_steal_pointer(&dir);
+    return g_steal_pointer(&sealed);
+}
+
+Snapshot *seal_draft(State *state, const Snapshot *draft, GError **error)
+{
+    if (!draft->is_copy && !state_set_phase(state, PHASE_CHANGING, error))
+        return NULL;
+    g_autoptr(Snapshot) sealed = publish(state, draft, error);
+    if (!sealed || !state_set_base(state, sealed->id, error) ||
+        !state_set_offered(state, draft, FALSE, error))
+        return NULL;
+
+    g_autoptr(Snapshot) kept =
+        draft->is_copy ? snapshot_copy(state->store, draft, draft->dir) : NULL;
+    if (kept)
+        kept->has_news = FALSE;
+    if (kept ? !snapshot_save(kept, error) : !state_drop_draft(state, error))
+        return NULL;
+    return g_steal_pointer(&sealed);
+}

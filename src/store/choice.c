@@ -1,0 +1,220 @@
+#include "store/choice.h"
+
+#include <string.h>
+
+#include "base/dir.h"
+#include "base/path.h"
+#include "store/key.h"
+
+enum {
+    MAX_CLOCK_WAIT_SECONDS = 2,
+    MAX_TREES_READ = 16,
+};
+
+typedef struct {
+    Snapshot *snapshot;
+    State *offer;
+    guint fit;      /* higher is better; counts for more than distance */
+    guint distance; /* differing sources: a lower bound until the tree has been read */
+} Candidate;
+
+typedef struct {
+    const Wish *wish;
+    Choice *choice;
+    GPtrArray *own_commands;
+    GPtrArray *candidates;
+    guint fit;
+    guint distance;
+} Search;
+
+Choice *choice_new(void)
+{
+    Choice *choice = g_new0(Choice, 1);
+    choice->passed_over = json_array();
+    return choice;
+}
+
+static void choice_clear(Choice *choice)
+{
+    g_clear_pointer(&choice->snapshot, snapshot_free);
+    g_clear_pointer(&choice->tree, tree_free);
+    g_clear_pointer(&choice->offer, state_free);
+}
+
+void choice_free(Choice *choice)
+{
+    choice_clear(choice);
+    json_decref(choice->passed_over);
+    g_free(choice);
+}
+
+static void candidate_free(gpointer data)
+{
+    Candidate *candidate = data;
+    g_clear_pointer(&candidate->snapshot, snapshot_free);
+    g_clear_pointer(&candidate->offer, state_free);
+    g_free(candidate);
+}
+
+static void pass_over(Search *search, const Snapshot *snapshot, const char *part,
+                      const char *reason)
+{
+    json_array_append_new(search->choice->passed_over,
+                          json_pack("{ss? so ss so}", "snapshot", snapshot->id, "checkout",
+                                    json_text(snapshot->checkout), "part", part, "reason",
+                                    json_text(reason)));
+}
+
+static guint fit_of(const Wish *wish, const Snapshot *snapshot)
+{
+    return (commands_find(snapshot->commands, wish->command->id) ? 4U : 0) |
+           (commands_find_recipe(snapshot->commands, wish->command->recipe) ? 2U : 0) |
+           (g_str_equal(snapshot->summary.locks, wish->summary.locks) ? 1U : 0);
+}
+
+/* What keeps even the checkout's own state from being used. */
+static gboolean is_usable(Search *search, const Snapshot *snapshot)
+{
+    if (snapshot->newest > time_now(CLOCK_REALTIME) + MAX_CLOCK_WAIT_SECONDS * NS_PER_SECOND)
+        pass_over(search, snapshot, "clock", "it holds a file dated ahead of this clock");
+    else if (snapshot->id && !durable_is_intact(search->wish->store, &snapshot->written))
+        pass_over(search, snapshot, "durability", "the machine stopped before it was on disk");
+    else if (!snapshot_has_layers(snapshot))
+        pass_over(search, snapshot, "durability", "one of its layers is missing");
+    else
+        return TRUE;
+    return FALSE;
+}
+
+static gboolean is_adoptable(Search *search, const Snapshot *snapshot)
+{
+    const Wish *wish = search->wish;
+    gboolean mine = g_str_equal(snapshot->checkout, wish->store->checkout_root);
+    g_autofree char *reason = NULL;
+    const char *part = key_compare(wish->key, snapshot->key, &reason);
+    if (part)
+        pass_over(search, snapshot, part, reason);
+    else if (mine && snapshot->made < wish->store->reset_at)
+        pass_over(search, snapshot, "sharing", "this checkout has been reset since it made it");
+    else if (!mine && !snapshot->shared)
+        pass_over(search, snapshot, "sharing", "it was made under --no-share");
+    else if (!snapshot->succeeded)
+        pass_over(search, snapshot, "sharing", "its last command failed");
+    else if ((reason = commands_object(search->own_commands, wish->command, snapshot->commands,
+                                       wish->summary.sources)))
+        pass_over(search, snapshot, "recipe", reason);
+    else
+        return is_usable(search, snapshot);
+    return FALSE;
+}
+
+/* Takes over `snapshot` and `offer`. */
+static void add_candidate(Search *search, Snapshot *snapshot, State *offer)
+{
+    Candidate *candidate = g_new(Candidate, 1);
+    *candidate = (Candidate){snapshot, offer, fit_of(search->wish, snapshot),
+                             summary_min_distance(&snapshot->summary, &search->wish->summary)};
+    g_ptr_array_add(search->candidates, candidate);
+}
+
+static void find_candidates(Search *search)
+{
+    const Store *store = search->wish->store;
+    const Snapshot *own = search->choice->snapshot;
+    g_autofree char *snapshots = path_join(store->project_dir, "snapshots");
+    g_auto(GStrv) ids = dir_list_at(AT_FDCWD, snapshots);
+    for (char **id = ids; id && *id; id++) {
+        g_autofree char *dir = path_join(snapshots, *id);
+        Snapshot *snapshot =
+            own && g_strcmp0(own->id, *id) == 0 ? NULL : snapshot_load(store, dir, *id);
+        if (snapshot)
+            add_candidate(search, snapshot, NULL);
+    }
+
+    g_autoptr(GPtrArray) offers = state_list_offered(store);
+    for (guint i = 0; i < offers->len; i++) {
+        g_autoptr(State) offer = state_lock(store, offers->pdata[i], STATE_VISIT, NULL);
+        Snapshot *draft = offer ? state_load_draft(offer) : NULL;
+        if (draft)
+            add_candidate(search, draft, g_steal_pointer(&offer));
+    }
+}
+
+static int compare_candidates(gconstpointer left, gconstpointer right)
+{
+    const Candidate *a = *(Candidate *const *)left, *b = *(Candidate *const *)right;
+    if (a->fit != b->fit)
+        return a->fit > b->fit ? -1 : 1;
+    if (a->distance != b->distance)
+        return a->distance < b->distance ? -1 : 1;
+    return (a->snapshot->made < b->snapshot->made) - (a->snapshot->made > b->snapshot->made);
+}
+
+static gboolean is_closer(const Search *search, const Candidate *candidate)
+{
+    const Snapshot *best = search->choice->snapshot;
+    if (!best || best->commands->len == 0)
+        return TRUE;
+    return candidate->fit != search->fit ? candidate->fit > search->fit
+                                         : candidate->distance < search->distance;
+}
+
+/* Reads the candidate's tree, and makes it the choice if it still is closer. */
+static void weigh(Search *search, Candidate *candidate, gboolean is_own)
+{
+    Choice *choice = search->choice;
+    g_autoptr(Tree) tree = snapshot_load_tree(candidate->snapshot);
+    if (!tree) {
+        pass_over(search, candidate->snapshot, "durability", "its tree is damaged");
+        return;
+    }
+    g_autoptr(GArray) changes = tree_diff(tree, search->wish->tree);
+    candidate->distance = changes_count_sources(changes);
+    gboolean closer = is_closer(search, candidate);
+    const Snapshot *loser = closer ? choice->snapshot : candidate->snapshot;
+    if (loser)
+        pass_over(search, loser, "distance", "another is at least as close");
+    if (!closer)
+        return;
+
+    choice_clear(choice);
+    choice->snapshot = g_steal_pointer(&candidate->snapshot);
+    choice->offer = g_steal_pointer(&candidate->offer);
+    choice->tree = g_steal_pointer(&tree);
+    choice->is_own = is_own;
+    search->fit = candidate->fit;
+    search->distance = candidate->distance;
+}
+
+Choice *choice_make(const Wish *wish, Snapshot *own)
+{
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
+    g_autoptr(GPtrArray) none = commands_new();
+    Search search = {wish, choice_new(), none, candidates, 0, 0};
+
+    g_autoptr(GPtrArray) own_commands = own ? g_ptr_array_ref(own->commands) : NULL;
+    if (own) {
+        Candidate candidate = {own, .fit = fit_of(wish, own)};
+        if (is_usable(&search, own))
+            weigh(&search, &candidate, TRUE);
+        g_clear_pointer(&candidate.snapshot, snapshot_free);
+    }
+    if (search.choice->snapshot) {
+        search.own_commands = own_commands;
+        if (search.distance == 0 && commands_find(own_commands, wish->command->id))
+            return search.choice;
+    }
+
+    find_candidates(&search);
+    g_ptr_array_sort(candidates, compare_candidates);
+    for (guint i = 0, trees_read = 0; i < candidates->len; i++) {
+        Candidate *candidate = candidates->pdata[i];
+        if (!is_adoptable(&search, candidate->snapshot))
+            continue;
+        if (is_closer(&search, candidate) && trees_read++ < MAX_TREES_READ)
+            weigh(&search, candidate, FALSE);
+        else
+            pass_over(&search, candidate->snapshot, "distance", "another is at least as close");
+    }
+    return search.choice;
+}

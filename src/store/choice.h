@@ -1,0 +1,28 @@
+/* Which snapshot a run starts from. */
+#pragma once
+
+#include "store/state.h"
+
+typedef struct {
+    const Store *store;
+    const json_t *key;
+    const Command *command;
+    const Tree *tree;
+    Summary summary;
+} Wish;
+
+typedef struct {
+    Snapshot *snapshot; /* NULL for a cold start */
+    Tree *tree;         /* the snapshot's */
+    gboolean is_own;
+    State *offer;        /* if the snapshot is another checkout's draft: its state, locked */
+    json_t *passed_over; /* objects of "snapshot", "part" and "reason", most telling first */
+} Choice;
+
+/* Takes over `own`, the checkout's draft or base, which may be NULL. */
+Choice *choice_make(const Wish *wish, Snapshot *own);
+
+/* A cold start, with nothing considered. */
+Choice *choice_new(void);
+void choice_free(Choice *choice);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Choice, choice_free)

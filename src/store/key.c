@@ -1,0 +1,126 @@
+#include "store/key.h"
+
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/presets.h"
+#include "policy/search_path.h"
+#include "tree/tree_file.h"
+
+static const char *const PARTS[] = {"path", "architecture", "libc", "tools", "variables", "deny"};
+
+/* Hashes are remembered in a tree file whose paths lack the leading slash. */
+static json_t *hash_tools(const Store *store, const Policy *policy, GError **error)
+{
+    g_autofree char *cache = path_join(store->path, "tools");
+    g_autoptr(Tree) known = tree_load(cache);
+    if (!known)
+        known = tree_new();
+    g_autoptr(Tree) updated = NULL;
+    g_autoptr(json_t) hashes = json_object();
+    g_autoptr(GHashTable) tools = search_path_find_tools(policy);
+    gint64 now = time_now(CLOCK_REALTIME);
+
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tools);
+    for (char *name, *path; g_hash_table_iter_next(&iter, (void **)&name, (void **)&path);) {
+        const Entry *old = tree_find(known, path + 1);
+        Entry entry = {0};
+        if (!entry_read_at(&entry, AT_FDCWD, path, old))
+            continue;
+        g_autofree char *id = hash_to_id(entry.hash);
+        json_object_set_new(hashes, name, json_string(id));
+        if ((old && file_stat_equal(&old->stat, &entry.stat)) ||
+            file_stat_is_young(&entry.stat, now))
+            continue;
+        if (!updated)
+            updated = tree_copy(known);
+        Entry *added = tree_add(updated, path + 1, entry.kind);
+        added->hash = entry.hash;
+        added->stat = entry.stat;
+    }
+    if (updated)
+        tree_finish(updated);
+    return !updated || tree_save(updated, cache, error) ? g_steal_pointer(&hashes) : NULL;
+}
+
+/* Outputs may hold what their maker could read, so runs that deny other sources do not share. */
+static json_t *list_denied(const Scope *scope)
+{
+    json_t *denied = json_object();
+    for (guint i = 0; i < scope->denied->len; i++) {
+        g_autofree char *name = g_strescape(scope->denied->pdata[i], NULL);
+        json_object_set_new(denied, name, json_string("denied"));
+    }
+    return denied;
+}
+
+json_t *key_new(const Store *store, const Policy *policy, GError **error)
+{
+    json_t *tools = hash_tools(store, policy, error);
+    if (!tools)
+        return NULL;
+    json_t *variables = json_object();
+    g_auto(GStrv) globs = presets_list("environment", "build");
+    for (guint i = 0; i < policy->variables->len; i++) {
+        const Variable *variable = policy->variables->pdata[i];
+        g_autofree char *name = g_strescape(variable->name, NULL);
+        if (text_matches_any(variable->name, globs))
+            json_object_set_new(variables, name, json_bytes(variable->value));
+    }
+    struct utsname machine;
+    uname(&machine);
+    return json_pack("{s{so} s{ss} s{ss} so so so}", "path", "path", json_bytes(policy->workspace),
+                     "architecture", "architecture", machine.machine, "libc", "glibc",
+                     gnu_get_libc_version(), "tools", tools, "variables", variables, "deny",
+                     list_denied(policy->scope));
+}
+
+char *key_id(const json_t *key)
+{
+    g_autofree char *text = json_format(key, JSON_COMPACT | JSON_SORT_KEYS);
+    return hash_text_to_id(text);
+}
+
+/* The alphabetically first name in `a` that `b` lacks or gives another value. */
+static const char *first_difference(json_t *a, json_t *b, const char *first)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (a, name, value)
+        if (!json_equal(value, json_object_get(b, name)) && (!first || g_strcmp0(name, first) < 0))
+            first = name;
+    return first;
+}
+
+static char *describe(const json_t *value)
+{
+    return value ? g_strdup_printf("'%s'", json_string_value(value)) : g_strdup("not set");
+}
+
+const char *key_compare(const json_t *wanted, const json_t *found, char **reason)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(PARTS); i++) {
+        json_t *here = json_object_get(wanted, PARTS[i]), *there = json_object_get(found, PARTS[i]);
+        const char *name = first_difference(there, here, first_difference(here, there, NULL));
+        if (!name)
+            continue;
+        const json_t *now = json_object_get(here, name), *then = json_object_get(there, name);
+        g_autofree char *is = describe(now);
+        g_autofree char *was = describe(then);
+        if (g_str_equal(PARTS[i], "tools"))
+            *reason = g_strdup_printf("it was made with %s %s on PATH",
+                                      !then ? "no"
+                                      : now ? "another"
+                                            : "a",
+                                      name);
+        else if (g_str_equal(PARTS[i], "deny"))
+            *reason = g_strdup_printf("'%s' is denied only %s", name, now ? "here" : "there");
+        else
+            *reason = g_strdup_printf("%s is %s here, but was %s", name, is, was);
+        return PARTS[i];
+    }
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* What must match for outputs to be valid: an object of parts, each an object of names and
+ * values. */
+#pragma once
+
+#include "base/json.h"
+#include "policy/policy.h"
+#include "store/store.h"
+
+json_t *key_new(const Store *store, const Policy *policy, GError **error);
+char *key_id(const json_t *key);
+
+/* The first part in which `found` differs, or NULL. *reason says how. */
+const char *key_compare(const json_t *wanted, const json_t *found, char **reason);

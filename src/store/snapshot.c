@@ -1,0 +1,136 @@
+#include "store/snapshot.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "tree/tree_file.h"
+
+/* The project is kept as an id, so that the store can be moved. */
+static json_t *to_json(const Snapshot *s)
+{
+    return json_pack("{ss so sO so so ss so ss ss sI sI so sb sb sb sb}", "project",
+                     path_name(s->project_dir), "below", json_bytes_array(s->below), "key", s->key,
+                     "commands", commands_to_json(s->commands), "summary",
+                     summary_to_json(&s->summary), "head", s->head, "checkout",
+                     json_bytes(s->checkout), "installer", s->installer, "installed", s->installed,
+                     "newest", (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
+                     moment_to_json(&s->written), "shared", s->shared, "succeeded", s->succeeded,
+                     "is_copy", s->is_copy, "has_news", s->has_news);
+}
+
+static Snapshot *from_json(const Store *store, const json_t *json, const char *dir, const char *id)
+{
+    Snapshot *s = g_new0(Snapshot, 1);
+    s->id = g_strdup(id);
+    s->dir = g_strdup(dir);
+    s->project_dir =
+        g_build_filename(store->path, "projects", json_get_string(json, "project"), NULL);
+    s->below = strings_new();
+    json_to_bytes_array(json_object_get(json, "below"), s->below);
+    s->key = json_incref(json_object_get(json, "key"));
+    s->commands = commands_from_json(json_object_get(json, "commands"));
+    s->summary = summary_from_json(json_object_get(json, "summary"));
+    s->head = g_strdup(json_get_string(json, "head"));
+    s->checkout = json_to_bytes(json_object_get(json, "checkout"));
+    s->installer = g_strdup(json_get_string(json, "installer"));
+    s->installed = g_strdup(json_get_string(json, "installed"));
+    s->newest = json_get_integer(json, "newest");
+    s->made = json_get_integer(json, "made");
+    s->written = moment_from_json(json_object_get(json, "written"));
+    s->shared = json_get_boolean(json, "shared");
+    s->succeeded = json_get_boolean(json, "succeeded");
+    s->is_copy = json_get_boolean(json, "is_copy");
+    s->has_news = json_get_boolean(json, "has_news");
+    return s;
+}
+
+Snapshot *snapshot_load(const Store *store, const char *dir, const char *id)
+{
+    g_autofree char *file = path_join(dir, "manifest.json");
+    g_autoptr(json_t) json = json_read(file);
+    if (!json_object_get(json, "key"))
+        return NULL;
+    Snapshot *snapshot = from_json(store, json, dir, id);
+    json_object_del(json, "version");
+    snapshot->loaded = g_steal_pointer(&json);
+    return snapshot;
+}
+
+Snapshot *snapshot_new_draft(const Store *store, const char *dir, const json_t *key,
+                             const Snapshot *base)
+{
+    g_autoptr(json_t) json = base ? to_json(base) : json_pack("{sb}", "succeeded", TRUE);
+    json_object_set_new(json, "project", json_string(store->project_id));
+    json_object_set_new(json, "checkout", json_bytes(store->checkout_root));
+    json_object_set(json, "key", (json_t *)key);
+    Snapshot *draft = from_json(store, json, dir, NULL);
+    if (base)
+        g_ptr_array_insert(draft->below, 0, g_strdup(base->id));
+    draft->has_news = FALSE;
+    return draft;
+}
+
+gboolean snapshot_save(const Snapshot *snapshot, GError **error)
+{
+    g_autofree char *file = path_join(snapshot->dir, "manifest.json");
+    g_autoptr(json_t) json = to_json(snapshot);
+    return json_equal(json, snapshot->loaded) || json_write(file, json, error);
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+    g_free(snapshot->id);
+    g_free(snapshot->dir);
+    g_free(snapshot->project_dir);
+    g_ptr_array_unref(snapshot->below);
+    json_decref(snapshot->key);
+    json_decref(snapshot->loaded);
+    g_ptr_array_unref(snapshot->commands);
+    g_free(snapshot->head);
+    g_free(snapshot->checkout);
+    g_free(snapshot->installer);
+    g_free(snapshot->installed);
+    g_free(snapshot);
+}
+
+char *snapshot_dir(const char *project_dir, const char *id)
+{
+    return g_build_filename(project_dir, "snapshots", id, NULL);
+}
+
+Tree *snapshot_load_tree(const Snapshot *snapshot)
+{
+    g_autofree char *file = path_join(snapshot->dir, "tree");
+    return tree_load(file);
+}
+
+gboolean snapshot_save_tree(const Snapshot *snapshot, const Tree *tree, GError **error)
+{
+    g_autofree char *file = path_join(snapshot->dir, "tree");
+    return tree_save(tree, file, error);
+}
+
+GPtrArray *snapshot_layers(const Snapshot *snapshot)
+{
+    GPtrArray *layers = strings_new();
+    g_ptr_array_add(layers, path_join(snapshot->dir, "layer"));
+    for (guint i = 0; !snapshot->is_copy && i < snapshot->below->len; i++) {
+        g_autofree char *dir = snapshot_dir(snapshot->project_dir, snapshot->below->pdata[i]);
+        g_ptr_array_add(layers, path_join(dir, "layer"));
+    }
+    return layers;
+}
+
+gboolean snapshot_has_layers(const Snapshot *snapshot)
+{
+    g_autoptr(GPtrArray) layers = snapshot_layers(snapshot);
+    for (guint i = 0; i < layers->len; i++)
+        if (!g_file_test(layers->pdata[i], G_FILE_TEST_IS_DIR))
+            return FALSE;
+    return TRUE;
+}
+
+Snapshot *snapshot_copy(const Store *store, const Snapshot *snapshot, const char *dir)
+{
+    g_autoptr(json_t) json = to_json(snapshot);
+    return from_json(store, json, dir, NULL);
+}

@@ -1,0 +1,56 @@
+/* A snapshot: a directory that holds `manifest.json`, `tree` and `layer/`. Its workspace is its own
+ * layer on top of those of the snapshots in `below`.
+ *
+ * A checkout's draft has the same shape, and no id until it is sealed. */
+#pragma once
+
+#include "store/durable.h"
+#include "store/recipe.h"
+#include "store/summary.h"
+
+typedef struct {
+    char *id; /* NULL for a draft */
+    char *dir;
+    char *project_dir;
+    GPtrArray *below; /* ids, topmost first */
+    json_t *key;
+    GPtrArray *commands; /* those that changed its outputs */
+    Summary summary;
+    char *head;      /* the commit that was checked out */
+    char *checkout;  /* the root of the checkout that made it */
+    char *installer; /* the recipe that last installed dependencies, or "" */
+    char *installed; /* `summary.installs` as it was then */
+    gint64 newest;   /* no file in it is dated later */
+    gint64 made;
+    Moment written;
+    gboolean shared;    /* not made under --no-share */
+    gboolean succeeded; /* its outputs were last changed by a run that did */
+    gboolean is_copy;   /* a draft whose layer is the whole workspace */
+    gboolean has_news;  /* a draft with outputs that the snapshots below lack */
+    json_t *loaded;     /* the manifest as it was read */
+} Snapshot;
+
+/* NULL if the manifest is missing or damaged. */
+Snapshot *snapshot_load(const Store *store, const char *dir, const char *id);
+
+/* A draft in `dir` that starts as `base`, or empty if that is NULL. Nothing is written. */
+Snapshot *snapshot_new_draft(const Store *store, const char *dir, const json_t *key,
+                             const Snapshot *base);
+
+/* The same manifest, for `dir` and without an id. Nothing is written. */
+Snapshot *snapshot_copy(const Store *store, const Snapshot *snapshot, const char *dir);
+
+/* Writes the manifest, unless it is as it was read. */
+gboolean snapshot_save(const Snapshot *snapshot, GError **error);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+/* The directory of the sealed snapshot `id` of a project. */
+char *snapshot_dir(const char *project_dir, const char *id);
+
+Tree *snapshot_load_tree(const Snapshot *snapshot);
+gboolean snapshot_save_tree(const Snapshot *snapshot, const Tree *tree, GError **error);
+
+/* The directories of all its layers, topmost first. */
+GPtrArray *snapshot_layers(const Snapshot *snapshot);
+gboolean snapshot_has_layers(const Snapshot *snapshot);

@@ -1,0 +1,235 @@
+#include "store/store.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/dir.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "policy/places.h"
+
+#define FORMAT "berth store 1"
+
+enum {
+    KEPT_DAYS = 14
+};
+
+/* Whether the directory holds anything but what another berth, starting too, is just writing. */
+static gboolean is_occupied(const char *path)
+{
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, path);
+    for (char **name = names; name && *name; name++)
+        if (!g_str_has_prefix(*name, "format.") && !g_str_equal(*name, "lost+found"))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean check_format(const char *path, GError **error)
+{
+    g_autofree char *file = path_join(path, "format");
+    g_autofree char *format = file_read_text(file);
+    if (!format && !is_occupied(path)) {
+        if (chmod(path, 0700) < 0 || !file_replace(file, FORMAT "\n", sizeof FORMAT, error))
+            return (error && *error) ? FALSE : error_errno(error, "cannot prepare '%s'", path);
+        auto_fd int fd = open(file, O_RDONLY | O_CLOEXEC);
+        return fsync(fd) == 0 || error_errno(error, "cannot write '%s'", file);
+    }
+    if (!format)
+        format = file_read_text(file);
+    if (!format)
+        return error_set(error, "'%s' holds files but no store; set BERTH_HOME to a new directory",
+                         path);
+    return g_str_equal(format, FORMAT) ||
+           error_set(error, "the store '%s' has the format '%s', not '%s'; use a newer berth", path,
+                     format, FORMAT);
+}
+
+Store *store_open(GError **error)
+{
+    g_autofree char *typed = places_store();
+    if (!dir_ensure(typed, error))
+        return NULL;
+    g_autoptr(Store) store = g_new0(Store, 1);
+    struct stat st;
+    store->path = realpath(typed, NULL);
+    if (!store->path || stat(store->path, &st) < 0) {
+        error_errno(error, "cannot open the store '%s'", typed);
+        return NULL;
+    }
+    if (st.st_uid != geteuid()) {
+        error_set(error, "the store '%s' belongs to another user; set BERTH_HOME", typed);
+        return NULL;
+    }
+    return check_format(store->path, error) ? g_steal_pointer(&store) : NULL;
+}
+
+void store_free(Store *store)
+{
+    g_free(store->path);
+    g_free(store->project_id);
+    g_free(store->project_dir);
+    g_free(store->checkout_id);
+    g_free(store->checkout_dir);
+    g_free(store->checkout_root);
+    g_free(store);
+}
+
+/* A name for this very repository: another one made at the same path gets another. */
+static char *name_repository(const char *common_dir)
+{
+    struct statx st;
+    if (statx(AT_FDCWD, common_dir, 0, STATX_INO | STATX_BTIME, &st) < 0)
+        return NULL;
+    /* Without a birth time, take the last change: the answer is then merely kept less long. */
+    struct statx_timestamp born = st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime;
+    g_autofree char *shallow = path_join(common_dir, "shallow");
+    g_autofree char *text = g_strdup_printf("%llu %lld.%u %d %s", st.stx_ino, born.tv_sec,
+                                            born.tv_nsec, access(shallow, F_OK), common_dir);
+    return hash_text_to_id(text);
+}
+
+/* Finding the root commit walks all of history, so the answer is remembered. */
+static char *identify_project(const Store *store, const Checkout *checkout, GError **error)
+{
+    g_autofree char *name = checkout->git_dir ? name_repository(checkout->common_dir) : NULL;
+    g_autofree char *dir = path_join(store->path, "repositories");
+    g_autofree char *file = name ? path_join(dir, name) : NULL;
+    g_autoptr(json_t) known = file ? json_read(file) : NULL;
+    if (known)
+        return g_strdup(json_get_string(known, "project"));
+
+    gboolean lasting;
+    g_autofree char *identity = checkout_identify_project(checkout, &lasting, error);
+    if (!identity)
+        return NULL;
+    g_autofree char *id = hash_text_to_id(identity);
+    known = json_pack("{ss}", "project", id);
+    if (file && lasting && !(dir_ensure(dir, error) && json_write(file, known, error)))
+        return NULL;
+    return g_steal_pointer(&id);
+}
+
+static gboolean lend_empty_repository(const Store *store, Checkout *checkout, GError **error)
+{
+    static const char head[] = "ref: refs/heads/none\n";
+    checkout->empty_git_dir = path_join(store->path, "empty.git");
+    g_autofree char *objects = path_join(checkout->empty_git_dir, "objects");
+    g_autofree char *refs = path_join(checkout->empty_git_dir, "refs");
+    g_autofree char *file = path_join(checkout->empty_git_dir, "HEAD");
+    g_autofree char *present = file_read_text(file);
+    return (present && *present) || (dir_ensure(objects, error) && dir_ensure(refs, error) &&
+                                     file_replace(file, head, strlen(head), error));
+}
+
+gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error)
+{
+    g_autofree char *named = project ? g_strconcat("name ", project, NULL) : NULL;
+    store->project_id = named ? hash_text_to_id(named) : identify_project(store, checkout, error);
+    if (!store->project_id ||
+        (!checkout->git_dir && !lend_empty_repository(store, checkout, error)))
+        return FALSE;
+    store->project_dir = g_build_filename(store->path, "projects", store->project_id, NULL);
+    store->checkout_root = g_strdup(checkout->root);
+    store->checkout_id = hash_text_to_id(checkout->root);
+    store->checkout_dir = g_build_filename(store->path, "checkouts", store->checkout_id, NULL);
+
+    g_autofree char *file = path_join(store->checkout_dir, "checkout.json");
+    g_autoptr(json_t) record = json_read(file);
+    store->unshared = json_get_boolean(record, "unshared");
+    store->reset_at = json_get_integer(record, "reset_at");
+    return record || (dir_ensure(store->checkout_dir, error) && store_save_checkout(store, error));
+}
+
+gboolean store_save_checkout(const Store *store, GError **error)
+{
+    g_autofree char *file = path_join(store->checkout_dir, "checkout.json");
+    g_autoptr(json_t) record =
+        json_pack("{so sb sI}", "path", json_bytes(store->checkout_root), "unshared",
+                  store->unshared, "reset_at", (json_int_t)store->reset_at);
+    return json_write(file, record, error);
+}
+
+char *store_volume(const Store *store, const char *group, gboolean shared, GError **error)
+{
+    g_autofree char *path = g_build_filename(shared ? store->project_dir : store->checkout_dir,
+                                             "volumes", group, "data", NULL);
+    return g_file_test(path, G_FILE_TEST_IS_DIR) || dir_ensure(path, error) ? g_steal_pointer(&path)
+                                                                            : NULL;
+}
+
+Scratch *scratch_new(const Store *store, GError **error)
+{
+    /* A sweep can take the directory between its creation and its lock. */
+    for (;;) {
+        g_autofree char *id = hash_random_id();
+        g_autofree char *path = g_build_filename(store->path, "scratch", id, NULL);
+        if (!dir_ensure(path, error))
+            return NULL;
+        auto_fd int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (lock >= 0 && flock(lock, LOCK_SH) == 0 && access(path, F_OK) == 0) {
+            Scratch *scratch = g_new(Scratch, 1);
+            *scratch = (Scratch){g_steal_pointer(&path), g_steal_fd(&lock)};
+            return scratch;
+        }
+        if (errno != ENOENT) {
+            error_errno(error, "cannot lock '%s'", path);
+            return NULL;
+        }
+    }
+}
+
+void scratch_free(Scratch *scratch)
+{
+    dir_remove_at(AT_FDCWD, scratch->path);
+    fd_close(&scratch->lock);
+    g_free(scratch->path);
+    g_free(scratch);
+}
+
+gboolean store_discard(const Store *store, const char *path, GError **error)
+{
+    if (access(path, F_OK) < 0)
+        return TRUE;
+    /* Not into a directory of its own: making one would fail on a full disk. */
+    g_autofree char *id = hash_random_id();
+    g_autofree char *dir = path_join(store->path, "scratch");
+    g_autofree char *aside = path_join(dir, id);
+    if (!dir_ensure(dir, error))
+        return FALSE;
+    if (rename(path, aside) < 0)
+        return error_errno(error, "cannot remove '%s'", path);
+    dir_remove_at(AT_FDCWD, aside);
+    return TRUE;
+}
+
+char *store_kept_dir(const Store *store, const char *run)
+{
+    return g_build_filename(store->path, "kept", run, NULL);
+}
+
+void store_sweep(const Store *store)
+{
+    auto_fd int root = open(store->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int scratch = file_open_at(root, "scratch", O_PATH | O_DIRECTORY, 0);
+    g_auto(GStrv) dirs = dir_list_at(scratch, "");
+    for (char **name = dirs; name && *name; name++) {
+        auto_fd int lock = file_open_at(scratch, *name, O_RDONLY | O_DIRECTORY, 0);
+        if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+            dir_remove_at(scratch, *name);
+    }
+
+    /* Runs are named by date, so the oldest come first. */
+    auto_fd int kept = file_open_at(root, "kept", O_PATH | O_DIRECTORY, 0);
+    g_auto(GStrv) runs = dir_list_at(kept, "");
+    struct stat st;
+    for (char **name = runs; name && *name && file_stat_at(kept, *name, &st); name++) {
+        if (st.st_mtime > time(NULL) - (time_t)KEPT_DAYS * 24 * 60 * 60)
+            break;
+        dir_remove_at(kept, *name);
+    }
+}

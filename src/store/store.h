@@ -1,0 +1,50 @@
+/* The store under BERTH_HOME, as one checkout uses it. docs/store.md gives the layout. */
+#pragma once
+
+#include "tree/checkout.h"
+
+typedef struct {
+    char *path;
+    /* Set by store_attach(). */
+    char *project_id;
+    char *project_dir;
+    char *checkout_id;
+    char *checkout_dir;
+    char *checkout_root;
+    gboolean unshared; /* --no-share has been used since the last reset */
+    gint64 reset_at;   /* snapshots that the checkout made before this are forgotten */
+} Store;
+
+/* Creates the store if there is none. Refuses another user's, or one of another format. */
+Store *store_open(GError **error);
+void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
+
+/* Finds the checkout's place and its project's. `project` (may be NULL) names the project of a
+ * shallow clone or a plain directory. */
+gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error);
+
+/* Records `unshared` and `reset_at`. */
+gboolean store_save_checkout(const Store *store, GError **error);
+
+/* The directory of a volume, created if need be. */
+char *store_volume(const Store *store, const char *group, gboolean shared, GError **error);
+
+/* Takes `path` away in one step, then deletes it. */
+gboolean store_discard(const Store *store, const char *path, GError **error);
+
+/* A directory for the life of one process, on the store's filesystem. */
+typedef struct {
+    char *path;
+    int lock;
+} Scratch;
+
+Scratch *scratch_new(const Store *store, GError **error);
+void scratch_free(Scratch *scratch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
+
+/* Where write-back keeps files for the run `run`. Not created. */
+char *store_kept_dir(const Store *store, const char *run);
+
+/* Deletes the scratch directories of dead processes, and kept files past their time. */
+void store_sweep(const Store *store);

@@ -1,0 +1,184 @@
+#include "tree/checkout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+static char *resolve_from(const char *dir, const char *path)
+{
+    g_autofree char *joined = g_path_is_absolute(path) ? g_strdup(path) : path_join(dir, path);
+    return realpath(joined, NULL);
+}
+
+static char *read_in(const char *dir, const char *name)
+{
+    g_autofree char *path = path_join(dir, name);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read_text(path) : NULL;
+}
+
+Checkout *checkout_open(const char *root)
+{
+    g_autofree char *pointer = read_in(root, ".git");
+    if (pointer && !g_str_has_prefix(pointer, "gitdir: "))
+        return NULL;
+    g_autofree char *git_dir = resolve_from(root, pointer ? pointer + strlen("gitdir: ") : ".git");
+    g_autofree char *head = git_dir ? read_in(git_dir, "HEAD") : NULL;
+    if (!head)
+        return NULL;
+    g_autofree char *shared = read_in(git_dir, "commondir");
+    char *common_dir = shared ? resolve_from(git_dir, shared) : g_strdup(git_dir);
+    if (!common_dir)
+        return NULL;
+
+    Checkout *checkout = g_new0(Checkout, 1);
+    checkout->root = g_strdup(root);
+    checkout->git_dir = g_steal_pointer(&git_dir);
+    checkout->common_dir = common_dir;
+    return checkout;
+}
+
+Checkout *checkout_find(const char *dir, GError **error)
+{
+    for (g_autofree char *root = g_strdup(dir);;) {
+        Checkout *checkout = checkout_open(root);
+        if (checkout)
+            return checkout;
+        g_autofree char *pointer = read_in(root, ".git");
+        if (pointer && *pointer) {
+            error_set(error, "'%s/.git' leads to no repository; try 'git worktree repair'", root);
+            return NULL;
+        }
+        if (g_str_equal(root, "/"))
+            break;
+        g_autofree char *child = root;
+        root = path_parent(child);
+    }
+    Checkout *checkout = g_new0(Checkout, 1);
+    checkout->root = g_strdup(dir);
+    return checkout;
+}
+
+void checkout_free(Checkout *checkout)
+{
+    g_free(checkout->root);
+    g_free(checkout->git_dir);
+    g_free(checkout->common_dir);
+    g_free(checkout->empty_git_dir);
+    g_free(checkout);
+}
+
+Git *checkout_start_git(const Checkout *checkout, const char *work_tree, const char *const *args,
+                        const GString *input, GError **error)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    /* Naming the repository turns off git's check of its owner, so it is done only when needed. */
+    if (work_tree || !checkout->git_dir) {
+        g_ptr_array_add(all, (char *)"--work-tree=.");
+        g_ptr_array_add(all, (char *)"--git-dir");
+        g_ptr_array_add(all, checkout->git_dir ? checkout->git_dir : checkout->empty_git_dir);
+    }
+    for (; *args; args++)
+        g_ptr_array_add(all, (char *)*args);
+    g_ptr_array_add(all, NULL);
+    return git_start(work_tree ? work_tree : checkout->root, (const char *const *)all->pdata, input,
+                     error);
+}
+
+GBytes *checkout_run_git(const Checkout *checkout, const char *const *args, int max_status,
+                         GError **error)
+{
+    g_autoptr(Git) git = checkout_start_git(checkout, NULL, args, NULL, error);
+    return git ? git_wait(git, max_status, error) : NULL;
+}
+
+gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboolean *found,
+                              GError **error)
+{
+    g_autofree char *host = path_join(checkout->root, path);
+    g_autofree char *dir = path_parent(host);
+    g_autoptr(Checkout) nearest = checkout_find(dir, NULL);
+    if (nearest && nearest->git_dir)
+        checkout = nearest;
+    g_autofree char *literal = g_strconcat(":(literal)", path_below(host, checkout->root), NULL);
+    g_autoptr(GBytes) listing = checkout_run_git(
+        checkout, GIT_ARGS("ls-files", "-c", "-o", "--exclude-standard", "--", literal), 0, error);
+    *found = listing && g_bytes_get_size(listing) > 0;
+    return listing != NULL;
+}
+
+char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error)
+{
+    *lasting = FALSE;
+    if (!checkout->git_dir)
+        return g_strconcat("directory ", checkout->root, NULL);
+
+    g_autofree char *boundary = read_in(checkout->common_dir, "shallow");
+    gboolean shallow = boundary && *boundary;
+    /* First parents lead to one root, which a merge of unrelated history does not change. */
+    const char *const *find_root =
+        GIT_ARGS("rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", "HEAD", "--");
+    const char *const *find_origin = GIT_ARGS("config", "--get", "remote.origin.url");
+    g_autoptr(GBytes) found =
+        checkout_run_git(checkout, shallow ? find_origin : find_root, 1, error);
+    if (!found)
+        return NULL;
+    if (g_bytes_get_size(found) == 0)
+        return g_strconcat("directory ", checkout->common_dir, NULL);
+    *lasting = TRUE;
+    return g_strchomp(
+        g_strconcat(shallow ? "origin " : "commit ", g_bytes_get_data(found, NULL), NULL));
+}
+
+GPtrArray *checkout_object_dirs(const Checkout *checkout)
+{
+    GPtrArray *dirs = strings_new();
+    char *own = resolve_from(checkout->common_dir, "objects");
+    if (own)
+        g_ptr_array_add(dirs, own);
+    for (guint i = 0; i < dirs->len; i++) {
+        g_autofree char *text = read_in(dirs->pdata[i], "info/alternates");
+        g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+        for (char **line = lines; *line; line++) {
+            g_autofree char *dir = **line != '#' ? resolve_from(dirs->pdata[i], *line) : NULL;
+            if (dir && g_str_equal(path_name(dir), "objects"))
+                strings_add_once(dirs, dir);
+        }
+    }
+    return dirs;
+}
+
+static void add_submodules(const char *root, const char *prefix, GPtrArray *found)
+{
+    g_autofree char *dir = path_join(root, prefix);
+    g_autofree char *text = read_in(dir, ".gitmodules");
+    if (!text)
+        return;
+    g_autoptr(GRegex) regex =
+        g_regex_new("^\\s*path\\s*=\\s*\"?(.*?)\"?\\s*$",
+                    G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *sub = g_canonicalize_filename(name, dir);
+        g_autofree char *git = path_join(sub, ".git");
+        struct stat st;
+        const char *below = path_below(sub, dir);
+        if (below && *below && file_stat_at(AT_FDCWD, git, &st) &&
+            !strings_contain(found, path_below(sub, root))) {
+            g_ptr_array_add(found, g_strdup(path_below(sub, root)));
+            add_submodules(root, path_below(sub, root), found);
+        }
+    }
+}
+
+GPtrArray *checkout_submodules(const Checkout *checkout)
+{
+    GPtrArray *found = strings_new();
+    add_submodules(checkout->root, "", found);
+    return found;
+}

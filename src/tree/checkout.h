@@ -1,0 +1,45 @@
+/* A checkout: a working directory and, if it has one, its git repository.
+ *
+ * The repository is found by reading .git, not by running git, which would double the start-up
+ * time of a live run. A submodule is a Checkout of its own. */
+#pragma once
+
+#include "tree/git.h"
+
+typedef struct {
+    char *root;       /* resolved */
+    char *git_dir;    /* NULL without git */
+    char *common_dir; /* what the worktrees of one repository share */
+    /* Without git: an empty repository, so that git can still apply .gitignore. The owner of the
+     * store sets this before any call below that runs git. */
+    char *empty_git_dir;
+} Checkout;
+
+/* The checkout that the resolved directory `dir` lies in: `dir` itself if git has none. */
+Checkout *checkout_find(const char *dir, GError **error);
+
+/* The git checkout whose root is `root`, or NULL. */
+Checkout *checkout_open(const char *root);
+
+void checkout_free(Checkout *checkout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
+
+/* Starts git on the checkout. `work_tree`, if not NULL, is shown to git in place of the root. */
+Git *checkout_start_git(const Checkout *checkout, const char *work_tree, const char *const *args,
+                        const GString *input, GError **error);
+GBytes *checkout_run_git(const Checkout *checkout, const char *const *args, int max_status,
+                         GError **error);
+
+/* Sets *found to whether a source lies at or below `path`. */
+gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboolean *found,
+                              GError **error);
+
+/* The text that names the checkout's project. *lasting tells whether it holds for as long as the
+ * repository exists, and so may be remembered. */
+char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error);
+
+/* The resolved object directories: the repository's own, then those it borrows from. */
+GPtrArray *checkout_object_dirs(const Checkout *checkout);
+
+/* The roots, relative to this one, of the submodules that are checked out, at any depth. */
+GPtrArray *checkout_submodules(const Checkout *checkout);

@@ -1,0 +1,120 @@
+#include "tree/git.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+struct Git {
+    GPid pid;
+    int output;
+    int messages;
+    char *dir;
+};
+
+static GStrv git_environment(void)
+{
+    static const char *const unset[] = {
+        "GIT_DIR",          "GIT_WORK_TREE",         "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",   "GIT_OBJECT_DIRECTORY",  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_NAMESPACE",    "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS",
+        "GIT_SHALLOW_FILE", "GIT_ICASE_PATHSPECS",   "GIT_NOGLOB_PATHSPECS",
+    };
+    static const char *const set[][2] = {
+        {"GIT_OPTIONAL_LOCKS", "0"},       {"GIT_NO_LAZY_FETCH", "1"},
+        {"GIT_ALLOW_PROTOCOL", ""},        {"GIT_NO_REPLACE_OBJECTS", "1"},
+        {"GIT_GRAFT_FILE", "/dev/null/-"}, {"GIT_FLUSH", "0"},
+    };
+    GStrv environment = g_get_environ();
+    for (gsize i = 0; i < G_N_ELEMENTS(unset); i++)
+        environment = g_environ_unsetenv(environment, unset[i]);
+    for (gsize i = 0; i < G_N_ELEMENTS(set); i++)
+        environment = g_environ_setenv(environment, set[i][0], set[i][1], TRUE);
+    return environment;
+}
+
+Git *git_start(const char *dir, const char *const *args, const GString *input, GError **error)
+{
+    g_autoptr(Git) git = g_new0(Git, 1);
+    git->dir = g_strdup(dir);
+    git->output = memfd_create("git", MFD_CLOEXEC);
+    git->messages = memfd_create("git", MFD_CLOEXEC);
+    auto_fd int in = memfd_create("git", MFD_CLOEXEC);
+    if (git->output < 0 || git->messages < 0 || in < 0 ||
+        (input && (!fd_write_all(in, input->str, input->len) || lseek(in, 0, SEEK_SET) < 0))) {
+        error_errno(error, "cannot run git");
+        return NULL;
+    }
+
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+    for (const char *const *arg = GIT_ARGS("git", "-C", dir, "-c", "core.fsmonitor="); *arg; arg++)
+        g_ptr_array_add(argv, (char *)*arg);
+    for (; *args; args++)
+        g_ptr_array_add(argv, (char *)*args);
+    g_ptr_array_add(argv, NULL);
+
+    /* With these flags GLib uses posix_spawn(), which does not copy the page tables. */
+    GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    g_auto(GStrv) environment = git_environment();
+    if (!g_spawn_async_with_fds(NULL, (char **)argv->pdata, environment, flags, NULL, NULL,
+                                &git->pid, in, git->output, git->messages, error)) {
+        error_prefix(error, "berth needs git on PATH");
+        return NULL;
+    }
+    return g_steal_pointer(&git);
+}
+
+static GBytes *read_back(int fd)
+{
+    gsize size = (gsize)lseek(fd, 0, SEEK_END);
+    char *data = g_malloc(size + 1);
+    gsize done = 0;
+    for (gssize n; done < size && (n = pread(fd, data + done, size - done, (off_t)done)) > 0;)
+        done += (gsize)n;
+    data[done] = 0;
+    return g_bytes_new_take(data, done);
+}
+
+GBytes *git_wait(Git *git, int max_status, GError **error)
+{
+    int status = -1;
+    TEMP_FAILURE_RETRY(waitpid(git->pid, &status, 0));
+    git->pid = 0;
+    if (WIFEXITED(status) && WEXITSTATUS(status) <= max_status)
+        return read_back(git->output);
+
+    g_autofree char *messages = g_bytes_unref_to_data(read_back(git->messages), &(gsize){0});
+    error_set(error, "git failed in '%s': %s", git->dir,
+              g_strdelimit(g_strstrip(messages), "\n\t", ' '));
+    return NULL;
+}
+
+void git_free(Git *git)
+{
+    if (git->pid > 0) {
+        kill(git->pid, SIGKILL);
+        waitpid(git->pid, NULL, 0);
+    }
+    fd_close(&git->output);
+    fd_close(&git->messages);
+    g_free(git->dir);
+    g_free(git);
+}
+
+GBytes *git_run(const char *dir, const char *const *args, int max_status, GError **error)
+{
+    g_autoptr(Git) git = git_start(dir, args, NULL, error);
+    return git ? git_wait(git, max_status, error) : NULL;
+}
+
+const char *git_next_field(GBytes *output, const char *field)
+{
+    gsize size;
+    const char *data = g_bytes_get_data(output, &size);
+    const char *next = field ? field + strlen(field) + 1 : data;
+    return size > 0 && next < data + size ? next : NULL;
+}

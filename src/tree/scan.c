@@ -1,0 +1,251 @@
+#include "tree/scan.h"
+
+#include <string.h>
+
+#include "base/dir.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "tree/stand_in.h"
+#include "tree/tree_file.h"
+
+/* The checkout, or a repository inside it. */
+typedef struct {
+    Checkout *nested; /* owned; NULL for the checkout itself */
+    char *prefix;
+    StandIn *stand_in;
+    Hash index;
+} Repository;
+
+typedef struct {
+    const Checkout *checkout;
+    const Scope *scope;
+    Sources *sources;
+    GPtrArray *repositories;
+    Tree *known;
+    gint64 started;
+    gint learned; /* whether `known` lacks something that is worth remembering */
+} Scan;
+
+static void repository_free(gpointer data)
+{
+    Repository *repository = data;
+    g_clear_pointer(&repository->stand_in, stand_in_free);
+    g_clear_pointer(&repository->nested, checkout_free);
+    g_free(repository->prefix);
+    g_free(repository);
+}
+
+static void add_repository(Scan *scan, const char *prefix, Checkout *nested)
+{
+    Repository *repository = g_new0(Repository, 1);
+    repository->prefix = g_strdup(prefix);
+    repository->nested = nested;
+    g_ptr_array_add(scan->repositories, repository);
+}
+
+/* A submodule, or an untracked repository. Another worktree of this one is no part of it. */
+static void add_nested(Scan *scan, const char *path)
+{
+    struct stat st;
+    if (!file_stat_at(scan->sources->root, path, &st) || !S_ISDIR(st.st_mode))
+        return;
+    g_autofree char *root = path_join(scan->checkout->root, path);
+    g_autoptr(Checkout) nested = checkout_open(root);
+    if (nested && g_strcmp0(nested->common_dir, scan->checkout->common_dir) == 0)
+        return;
+    tree_add(scan->sources->tree, path, ENTRY_DIRECTORY);
+    if (nested)
+        add_repository(scan, path, g_steal_pointer(&nested));
+}
+
+static gboolean below_any_in(GHashTable *dirs, const char *path)
+{
+    g_autofree char *prefix = g_strdup(path);
+    for (char *slash; (slash = strrchr(prefix, '/'));) {
+        *slash = 0;
+        if (g_hash_table_contains(dirs, prefix))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Leaves out the build directories that were made without berth and never ignored. */
+static void add_untracked(Scan *scan, const GPtrArray *paths)
+{
+    g_autoptr(GHashTable) marked = string_set_new();
+    for (guint i = 0; i < paths->len; i++)
+        if (strings_contain(scan->scope->markers, path_name(paths->pdata[i])))
+            g_hash_table_add(marked, path_parent(paths->pdata[i]));
+
+    for (guint i = 0; i < paths->len; i++) {
+        char *path = paths->pdata[i];
+        gboolean nested = g_str_has_suffix(path, "/");
+        if (nested)
+            path[strlen(path) - 1] = 0;
+        if (below_any_in(marked, path) || scope_is_output(scan->scope, path) ||
+            scope_is_hidden(scan->scope, path))
+            continue;
+        if (nested)
+            add_nested(scan, path);
+        else
+            tree_add(scan->sources->tree, path, ENTRY_FILE);
+    }
+}
+
+/* Fields are "? PATH" or "TAG MODE OBJECT STAGE\tPATH". */
+static void add_listing(Scan *scan, Repository *repository, GBytes *listing)
+{
+    g_autoptr(GPtrArray) untracked = strings_new();
+    Hasher index;
+    hasher_init(&index);
+    for (const char *field = NULL; (field = git_next_field(listing, field));) {
+        if (field[0] == '?') {
+            g_ptr_array_add(untracked, path_join(repository->prefix, field + 2));
+            continue;
+        }
+        hasher_add_text(&index, field);
+        g_autofree char *path = path_join(repository->prefix, strchr(field, '\t') + 1);
+        if (scope_is_hidden(scan->scope, path))
+            continue;
+        if (g_str_has_prefix(field + 2, "160000"))
+            add_nested(scan, path);
+        else
+            tree_add(scan->sources->tree, path, ENTRY_FILE);
+    }
+    repository->index = hasher_finish(&index);
+    add_untracked(scan, untracked);
+}
+
+static gboolean list_repository(Scan *scan, Repository *repository, GError **error)
+{
+    const Checkout *checkout = repository->nested ? repository->nested : scan->checkout;
+    g_autoptr(Git) git = checkout_start_git(
+        checkout, NULL, GIT_ARGS("ls-files", "-z", "-t", "-s", "-c", "-o", "--exclude-standard"),
+        NULL, error);
+    gboolean with_git = checkout->git_dir && !scan->scope->without_git;
+    if (!git || (with_git && !(repository->stand_in = stand_in_start(checkout, error))))
+        return FALSE;
+    g_autoptr(GBytes) listing = git_wait(git, 0, error);
+    if (listing)
+        add_listing(scan, repository, listing);
+    return listing != NULL;
+}
+
+static gboolean list_input(Scan *scan, const char *path, GError **error)
+{
+    if (path_has_git(path) || scope_is_hidden(scan->scope, path))
+        return TRUE;
+    g_auto(GStrv) names = dir_list_at(scan->sources->root, path);
+    if (!names && errno != ENOTDIR && errno != ELOOP && errno != ENOENT)
+        return error_errno(error, "cannot read input '%s'", path);
+    tree_add(scan->sources->tree, path, names ? ENTRY_DIRECTORY : ENTRY_FILE);
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *child = path_join(path, *name);
+        if (!list_input(scan, child, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_entry(Scan *scan, Entry *entry, int parent, GError **error)
+{
+    const Entry *known = scan->known ? tree_find(scan->known, entry->path) : NULL;
+    if (parent < 0 || !entry_read_at(entry, parent, path_name(entry->path), known)) {
+        if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
+            return error_errno(error, "cannot read '%s/%s'", scan->checkout->root, entry->path);
+        entry->kind = ENTRY_NONE;
+    }
+    if (entry->kind == ENTRY_DIRECTORY)
+        entry->kind = ENTRY_NONE; /* git lists what is in it */
+    if (entry->kind == ENTRY_NONE || file_stat_is_young(&entry->stat, scan->started))
+        entry->stat = (FileStat){0};
+    else if (!known || !file_stat_equal(&known->stat, &entry->stat))
+        g_atomic_int_set(&scan->learned, TRUE);
+    return TRUE;
+}
+
+static gboolean read_range(gpointer data, guint begin, guint end, GError **error)
+{
+    Scan *scan = data;
+    auto_fd int parent = -1;
+    const char *opened = "";
+    gsize opened_length = 0;
+
+    for (guint i = begin; i < end; i++) {
+        Entry *entry = tree_entry(scan->sources->tree, i);
+        if (entry->kind == ENTRY_DIRECTORY)
+            continue;
+        const char *name = path_name(entry->path);
+        gsize length = (gsize)(name - entry->path);
+        if (parent < 0 || length != opened_length || memcmp(entry->path, opened, length) != 0) {
+            fd_close(&parent);
+            parent = file_open_parent_at(scan->sources->root, entry->path, &name);
+            opened = entry->path;
+            opened_length = length;
+        }
+        if (!read_entry(scan, entry, parent, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void add_mount_points(Scan *scan)
+{
+    for (guint i = 0; i < scan->scope->withheld->len; i++) {
+        const char *path = scan->scope->withheld->pdata[i];
+        struct stat st;
+        if (path_has_git(path))
+            continue;
+        if (file_stat_at(scan->sources->root, path, &st) && S_ISDIR(st.st_mode))
+            tree_add(scan->sources->tree, path, ENTRY_DIRECTORY);
+        else
+            sources_add_made(scan->sources, path, g_bytes_new_static("", 0), NULL);
+    }
+}
+
+static gboolean add_stand_ins(Scan *scan, GError **error)
+{
+    for (guint i = 0; i < scan->repositories->len; i++) {
+        Repository *repository = scan->repositories->pdata[i];
+        if (repository->stand_in && !stand_in_add(repository->stand_in, repository->prefix,
+                                                  &repository->index, scan->sources, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+Sources *scan_checkout(const Checkout *checkout, const Scope *scope, const char *cache,
+                       Observer *observer, GError **error)
+{
+    g_autoptr(Sources) sources = sources_new();
+    g_autoptr(GPtrArray) repositories = g_ptr_array_new_with_free_func(repository_free);
+    Scan scan = {checkout, scope, sources, repositories, .started = time_now(CLOCK_REALTIME)};
+    sources->root = open(checkout->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (sources->root < 0) {
+        error_errno(error, "cannot open '%s'", checkout->root);
+        return NULL;
+    }
+
+    add_repository(&scan, "", NULL);
+    for (guint i = 0; i < repositories->len; i++)
+        if (!list_repository(&scan, repositories->pdata[i], error))
+            return NULL;
+    for (guint i = 0; i < scope->inputs->len; i++)
+        if (!list_input(&scan, scope->inputs->pdata[i], error))
+            return NULL;
+
+    g_autoptr(Tree) known = tree_load(cache);
+    scan.known = known;
+    if (!parallel_for(tree_size(sources->tree), read_range, &scan, observer, "reading sources",
+                      error))
+        return NULL;
+    add_mount_points(&scan);
+    if (!add_stand_ins(&scan, error))
+        return NULL;
+    tree_finish(sources->tree);
+    if (scan.learned && !tree_save(sources->tree, cache, error))
+        return NULL;
+    return g_steal_pointer(&sources);
+}

@@ -1,0 +1,29 @@
+/* What decides, besides git, which paths of a workspace are sources. Paths are relative to the
+ * checkout's root. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct {
+    GPtrArray *inputs;       /* sources even if ignored; never written back */
+    GPtrArray *withheld;     /* never read or written back: the stage holds an empty mount point */
+    GPtrArray *denied;       /* globs: never read or written back either */
+    GPtrArray *outputs;      /* globs */
+    GPtrArray *output_names; /* a new directory of this name holds outputs */
+    GPtrArray *markers;      /* so does a directory in which one of these is not a source */
+    gboolean without_git;    /* no stand-in: history would reveal what is denied */
+} Scope;
+
+Scope *scope_new(void);
+void scope_free(Scope *scope);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scope, scope_free)
+
+json_t *scope_to_json(const Scope *scope);
+Scope *scope_from_json(const json_t *json);
+
+gboolean scope_is_input(const Scope *scope, const char *path);
+gboolean scope_is_denied(const Scope *scope, const char *path);
+/* Withheld or denied. */
+gboolean scope_is_hidden(const Scope *scope, const char *path);
+gboolean scope_is_output(const Scope *scope, const char *path);
+gboolean scope_may_write_back(const Scope *scope, const char *path);

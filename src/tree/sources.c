@@ -1,0 +1,99 @@
+#include "tree/sources.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+Sources *sources_new(void)
+{
+    Sources *sources = g_new0(Sources, 1);
+    sources->tree = tree_new();
+    sources->root = -1;
+    sources->made =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    sources->stand_ins = strings_new();
+    sources->object_dirs = strings_new();
+    sources->head = g_strdup("");
+    return sources;
+}
+
+void sources_free(Sources *sources)
+{
+    tree_free(sources->tree);
+    fd_close(&sources->root);
+    g_hash_table_unref(sources->made);
+    g_ptr_array_unref(sources->stand_ins);
+    g_ptr_array_unref(sources->object_dirs);
+    g_free(sources->head);
+    g_free(sources);
+}
+
+void sources_add_made(Sources *sources, const char *path, GBytes *content, const Hash *identity)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(content, &size);
+    tree_add(sources->tree, path, ENTRY_FILE)->hash =
+        identity ? *identity : hash_data(size ? data : "", size);
+    g_hash_table_insert(sources->made, g_strdup(path), content);
+}
+
+static int create(const Entry *entry, int dir, const char *name)
+{
+    auto_fd int fd = file_open_at(dir, name, O_RDWR | O_CREAT | O_EXCL, 0600);
+    return fd < 0 || fchmod(fd, entry_kind_mode(entry->kind)) < 0 ? -1 : g_steal_fd(&fd);
+}
+
+static gboolean write_made(GBytes *content, const Entry *entry, int dir, const char *name)
+{
+    auto_fd int fd = create(entry, dir, name);
+    return fd >= 0 && fd_write_all(fd, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+}
+
+/* After a failed read: whether the entry is simply no longer there. */
+static gboolean drop_if_gone(Entry *entry)
+{
+    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != EINVAL)
+        return FALSE;
+    entry->kind = ENTRY_NONE;
+    return TRUE;
+}
+
+char *sources_read_link(const Sources *sources, const Entry *link)
+{
+    const char *name;
+    auto_fd int parent = file_open_parent_at(sources->root, link->path, &name);
+    return parent < 0 ? NULL : file_read_link_at(parent, name);
+}
+
+static gboolean copy_link(const Sources *sources, Entry *entry, int dir, const char *name)
+{
+    g_autofree char *target = sources_read_link(sources, entry);
+    if (!target)
+        return drop_if_gone(entry);
+    entry->hash = hash_data(target, strlen(target));
+    return symlinkat(target, dir, name) == 0;
+}
+
+static gboolean copy_file(int root, Entry *entry, int dir, const char *name)
+{
+    struct stat st;
+    auto_fd int from = file_open_regular_at(root, entry->path, &st);
+    if (from < 0)
+        return drop_if_gone(entry);
+    auto_fd int to = create(entry, dir, name);
+    if (to < 0 || !fd_copy(from, to) || fstat(from, &st) < 0)
+        return FALSE;
+    FileStat now = file_stat_from(&st);
+    return file_stat_equal(&entry->stat, &now) || hash_fd(to, &entry->hash);
+}
+
+gboolean sources_write_at(const Sources *sources, Entry *entry, int dir, const char *name,
+                          GError **error)
+{
+    GBytes *content = g_hash_table_lookup(sources->made, entry->path);
+    gboolean done = content                        ? write_made(content, entry, dir, name)
+                    : entry->kind == ENTRY_SYMLINK ? copy_link(sources, entry, dir, name)
+                                                   : copy_file(sources->root, entry, dir, name);
+    return done || error_errno(error, "cannot copy '%s' into the stage", entry->path);
+}

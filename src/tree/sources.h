@@ -1,0 +1,32 @@
+/* The tree that a run wants, and the means to get each entry's content. */
+#pragma once
+
+#include "tree/tree.h"
+
+/* Where the object directories of the .git stand-ins appear inside, numbered from 0. */
+#define OBJECTS_PATH "/berth/git"
+
+typedef struct {
+    Tree *tree;
+    int root;               /* the checkout, where every entry that is not in `made` is read */
+    GHashTable *made;       /* path -> GBytes: stand-in files and empty mount points */
+    GPtrArray *stand_ins;   /* the paths of the .git directories in the tree */
+    GPtrArray *object_dirs; /* on the host */
+    char *head;             /* the commit that is checked out, or "" */
+} Sources;
+
+Sources *sources_new(void);
+void sources_free(Sources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+/* Adds a file that berth makes up, taking over `content`. It counts as changed when `identity`
+ * does, or its content if that is NULL. */
+void sources_add_made(Sources *sources, const char *path, GBytes *content, const Hash *identity);
+
+/* A symlink's target; NULL with errno. */
+char *sources_read_link(const Sources *sources, const Entry *link);
+
+/* Creates the file or symlink `entry` as `name`, which must be free. If the checkout has changed
+ * since it was scanned, *entry is corrected to what was written: ENTRY_NONE for nothing. */
+gboolean sources_write_at(const Sources *sources, Entry *entry, int dir, const char *name,
+                          GError **error);

@@ -1,0 +1,20 @@
+/* The .git that a run sees: HEAD, refs and index as ordinary entries of the tree, borrowing the
+ * real objects. It has the same shape for a clone, a linked worktree and a submodule. */
+#pragma once
+
+#include "tree/checkout.h"
+#include "tree/sources.h"
+
+typedef struct StandIn StandIn;
+
+/* Starts asking git, so that the answers come while the checkout is scanned. Takes over nothing:
+ * `checkout` must outlive the StandIn. */
+StandIn *stand_in_start(const Checkout *checkout, GError **error);
+
+/* Adds PREFIX/.git to the sources. `index` stands for what the index lists: the file itself also
+ * holds inode numbers and times, which differ between equal checkouts. */
+gboolean stand_in_add(StandIn *stand_in, const char *prefix, const Hash *index, Sources *sources,
+                      GError **error);
+
+void stand_in_free(StandIn *stand_in);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandIn, stand_in_free)
