@@ -78,6 +78,16 @@ static void mention_left_out(const Run *run)
             names, more ? more : "");
 }
 
+static void mention_dependencies(const Run *run, const Effects *effects)
+{
+    const char *installed = run->stage->draft->installed;
+    if (run->new_lock && !effects->installed && *installed &&
+        !g_str_equal(installed, run->summary.installs))
+        observer_tell(run->context->observer, NOTICE_WARNING,
+                      "the installed dependencies come from another %s; install them again",
+                      run->new_lock);
+}
+
 static void replace_text(char **field, const char *text)
 {
     g_free(*field);
@@ -92,10 +102,8 @@ static void update_manifest(const Run *run, const Effects *effects)
     replace_text(&draft->head, run->sources->head);
     if (run->stage->touched)
         draft->made = time_now(CLOCK_REALTIME);
-    if (effects->installed && succeeded(run)) {
-        replace_text(&draft->installer, run->command->recipe);
+    if (effects->installed && succeeded(run))
         replace_text(&draft->installed, draft->summary.installs);
-    }
     if (effects->outputs_changed ||
         (succeeded(run) && commands_find(draft->commands, run->command->id))) {
         commands_record(draft->commands, run->command,
@@ -142,6 +150,7 @@ gboolean finish_stage(Run *run, GError **error)
     if (!effects || !write_back(run, effects, error))
         return FALSE;
     mention_left_out(run);
+    mention_dependencies(run, effects);
     gboolean exported = export_outputs(run, error);
     return keep_stage(run, effects, exported ? error : NULL) && exported;
 }

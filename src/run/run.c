@@ -62,6 +62,7 @@ static void run_clear(Run *run)
     json_decref(run->key);
     g_strfreev(run->argv);
     g_free(run->id);
+    g_free(run->new_lock);
     report_free(run->report);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     Summary summary; /* of the sources */
     Stage *stage;
     gboolean head_moved; /* the stage was at another commit before */
+    char *new_lock;      /* a lock file that is not the stage's earlier one, or NULL */
     gboolean launched;
     Ending ending;
     gboolean has_conflicts;

@@ -122,22 +122,16 @@ static Stage *open_stage(Run *run, Choice *choice, gboolean copy, GError **error
     return stage_create(state, draft, tree, base, error);
 }
 
-static void warn_of_dependencies(const Run *run, const GArray *changes, gboolean adopted)
+/* The name of a lock file that dependencies are installed from, if one may have changed. */
+static char *find_new_lock(const GArray *changes, gboolean adopted)
 {
-    const Snapshot *draft = run->stage->draft;
-    if (!*draft->installer || g_str_equal(draft->installer, run->command->recipe) ||
-        g_str_equal(draft->installed, run->summary.installs))
-        return;
     g_auto(GStrv) locks = presets_list("dependencies", "installed_lock_files");
-    const char *lock = NULL;
-    for (guint i = 0; i < changes->len && !lock; i++) {
+    for (guint i = 0; i < changes->len; i++) {
         const char *path = change_path(&g_array_index(changes, Change, i));
-        lock = g_strv_contains((const char **)locks, path_name(path)) ? path : NULL;
+        if (g_strv_contains((const char **)locks, path_name(path)))
+            return g_strdup(path);
     }
-    if (lock || adopted)
-        observer_tell(run->context->observer, NOTICE_WARNING,
-                      "the installed dependencies come from another %s; install them again",
-                      lock ? lock : "lock file");
+    return adopted ? g_strdup("lock file") : NULL;
 }
 
 static void announce(const Run *run, const Choice *choice, gboolean warm, const char *reason,
@@ -153,7 +147,6 @@ static void announce(const Run *run, const Choice *choice, gboolean warm, const 
                       count, text_plural(count));
     else
         observer_tell(run->context->observer, NOTICE_STATUS, "cold: %s", reason);
-    warn_of_dependencies(run, changes, !choice->is_own);
 }
 
 /* From here on, a successor can tell what the command did to the sources. */
@@ -182,6 +175,7 @@ gboolean start_stage(Run *run, GError **error)
 
     g_autoptr(GArray) changes = tree_diff(run->stage->tree, run->sources->tree);
     announce(run, choice, warm, reason, changes);
+    run->new_lock = find_new_lock(changes, !choice->is_own);
     run->head_moved = !g_str_equal(run->stage->draft->head, run->sources->head);
     Wanted wanted = {run->sources, context->policy->scope, context->policy->workspace,
                      context->policy->directory, context->observer};

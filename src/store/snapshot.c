@@ -7,12 +7,12 @@
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Snapshot *s)
 {
-    return json_pack("{ss so sO so so ss so ss ss sI sI so sb sb sb sb}", "project",
+    return json_pack("{ss so sO so so ss so ss sI sI so sb sb sb sb}", "project",
                      path_name(s->project_dir), "below", json_bytes_array(s->below), "key", s->key,
                      "commands", commands_to_json(s->commands), "summary",
                      summary_to_json(&s->summary), "head", s->head, "checkout",
-                     json_bytes(s->checkout), "installer", s->installer, "installed", s->installed,
-                     "newest", (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
+                     json_bytes(s->checkout), "installed", s->installed, "newest",
+                     (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
                      moment_to_json(&s->written), "shared", s->shared, "succeeded", s->succeeded,
                      "is_copy", s->is_copy, "has_news", s->has_news);
 }
@@ -31,7 +31,6 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     s->summary = summary_from_json(json_object_get(json, "summary"));
     s->head = g_strdup(json_get_string(json, "head"));
     s->checkout = json_to_bytes(json_object_get(json, "checkout"));
-    s->installer = g_strdup(json_get_string(json, "installer"));
     s->installed = g_strdup(json_get_string(json, "installed"));
     s->newest = json_get_integer(json, "newest");
     s->made = json_get_integer(json, "made");
@@ -87,7 +86,6 @@ void snapshot_free(Snapshot *snapshot)
     g_ptr_array_unref(snapshot->commands);
     g_free(snapshot->head);
     g_free(snapshot->checkout);
-    g_free(snapshot->installer);
     g_free(snapshot->installed);
     g_free(snapshot);
 }

@@ -18,8 +18,7 @@ typedef struct {
     Summary summary;
     char *head;      /* the commit that was checked out */
     char *checkout;  /* the root of the checkout that made it */
-    char *installer; /* the recipe that last installed dependencies, or "" */
-    char *installed; /* `summary.installs` as it was then */
+    char *installed; /* `summary.installs` when dependencies were last installed, or "" */
     gint64 newest;   /* no file in it is dated later */
     gint64 made;
     Moment written;
