@@ -22,6 +22,7 @@ libraries = [
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
   dependency('jansson', version: '>= 2.13'),
   dependency('nettle'),
+  dependency('yaml-0.1'),
 ]
 
 subdir('src')

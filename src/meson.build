@@ -9,19 +9,28 @@ core_sources = files(
   'base/path.c',
   'base/syscall.c',
   'base/text.c',
+  'policy/config.c',
   'policy/denials.c',
+  'policy/describe.c',
   'policy/environment.c',
   'policy/grants.c',
+  'policy/mounts.c',
   'policy/places.c',
   'policy/policy.c',
   'policy/presets.c',
+  'policy/quantity.c',
   'policy/resolve.c',
   'policy/rules.c',
   'policy/search_path.c',
+  'policy/seatbelt.c',
   'policy/settings.c',
   'policy/system.c',
+  'policy/template.c',
   'policy/toolchains.c',
+  'policy/why.c',
+  'policy/widening.c',
   'run/context.c',
+  'run/doctor.c',
   'run/finish.c',
   'run/launch.c',
   'run/outputs.c',
@@ -29,9 +38,13 @@ core_sources = files(
   'run/report.c',
   'run/run.c',
   'run/start.c',
+  'sandbox/bounds.c',
+  'sandbox/cgroup.c',
   'sandbox/channel.c',
   'sandbox/command.c',
+  'sandbox/filter.c',
   'sandbox/init.c',
+  'sandbox/landlock.c',
   'sandbox/namespace.c',
   'sandbox/relay.c',
   'sandbox/remap.c',
@@ -56,6 +69,7 @@ core_sources = files(
   'store/state.c',
   'store/store.c',
   'store/summary.c',
+  'store/trust.c',
   'tree/checkout.c',
   'tree/git.c',
   'tree/ignore.c',
@@ -70,13 +84,18 @@ core_sources = files(
 
 cli_sources = files(
   'cli/console.c',
+  'cli/doctor.c',
   'cli/explain.c',
   'cli/export.c',
+  'cli/init.c',
   'cli/invoke.c',
   'cli/main.c',
+  'cli/policy.c',
   'cli/reset.c',
   'cli/run.c',
   'cli/shell.c',
+  'cli/trust.c',
+  'cli/why.c',
 )
 
 presets_text = import('fs').read('../data/presets.ini')
@@ -89,8 +108,19 @@ configure_file(
   configuration: {'TEXT': presets_text},
 )
 
+filter_program = custom_target(
+  'filter_program',
+  command: executable(
+    'generate-filter',
+    'sandbox/generate_filter.c',
+    dependencies: dependency('libseccomp', version: '>= 2.5.2'),
+  ),
+  output: 'filter_program.h',
+  capture: true,
+)
+
 core = declare_dependency(
-  link_with: static_library('berth', core_sources, dependencies: libraries),
+  link_with: static_library('berth', core_sources, filter_program, dependencies: libraries),
   include_directories: include_directories('.'),
   dependencies: libraries,
 )

@@ -34,6 +34,23 @@ const char *text_plural(guint count)
     return count == 1 ? "" : "s";
 }
 
+guint text_distance(const char *typed, const char *known)
+{
+    gsize length = strlen(known);
+    g_autofree guint *row = g_new(guint, length + 1);
+    for (guint j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *typed; typed++) {
+        guint diagonal = row[0]++;
+        for (gsize j = 1; j <= length; j++) {
+            guint replaced = diagonal + (*typed != known[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
 gboolean text_matches_any(const char *text, char *const *globs)
 {
     for (; globs && *globs; globs++)

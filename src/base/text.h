@@ -12,6 +12,9 @@ char *text_quote_command(char *const *argv);
 /* "s" unless `count` is one. */
 const char *text_plural(guint count);
 
+/* How many letters have to be added, dropped or replaced to turn `typed` into `known`. */
+guint text_distance(const char *typed, const char *known);
+
 /* Whether one of the NULL-terminated shell `globs` matches all of `text`. */
 gboolean text_matches_any(const char *text, char *const *globs);
 

@@ -11,6 +11,7 @@ typedef enum {
     TAKES_SETTINGS = 1 << 0, /* the flags of `run` */
     TAKES_COMMAND = 1 << 1,  /* flags end at the first other word; every failure is 125 */
     TAKES_JSON = 1 << 2,
+    TAKES_NO_CONFIG = 1 << 3, /* works even where the config is broken */
 } Takes;
 
 typedef struct {
@@ -37,7 +38,8 @@ typedef struct {
     gboolean (*execute)(Invocation *invocation, GError **error);
 } CliCommand;
 
-extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET;
+extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET, CLI_POLICY, CLI_WHY,
+    CLI_INIT, CLI_TRUST, CLI_DOCTOR;
 
 /* Parses the arguments, runs the command, and returns the exit status. argv[0] is its name. */
 int cli_invoke(const CliCommand *command, char **argv);

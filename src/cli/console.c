@@ -41,6 +41,21 @@ void console_print_json(const json_t *value)
     puts(text);
 }
 
+void console_print_rule(const char *prefix, const json_t *rule)
+{
+    const char *kind = json_get_string(rule, "kind"), *path = json_get_string(rule, "path");
+    const char *source = json_get_string(rule, "source");
+    gboolean is_link = g_str_equal(kind, "link"), moved = *source && !g_str_equal(source, path);
+    gboolean plain = is_link || g_str_equal(kind, "host") || g_str_equal(kind, "mask");
+    console_print("%s%-10s  %s%s%s%s%s%s  [%s]", prefix,
+                  is_link ? "link" : json_get_string(rule, "access"), path, plain ? "" : " (",
+                  plain ? "" : kind, plain ? "" : ")",
+                  !moved    ? ""
+                  : is_link ? " -> "
+                            : " from ",
+                  moved ? source : "", json_get_string(rule, "origin"));
+}
+
 static gboolean is_quiet(const Console *console)
 {
     return console->settings && settings_boolean(console->settings, KEY_QUIET, FALSE);

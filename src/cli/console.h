@@ -20,3 +20,6 @@ void console_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* One line on stdout. */
 void console_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void console_print_json(const json_t *value);
+
+/* A rule as describe_rule() gives it. */
+void console_print_rule(const char *prefix, const json_t *rule);

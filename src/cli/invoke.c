@@ -87,7 +87,9 @@ static gboolean check_count(const CliCommand *command, char **args, GError **err
     guint count = g_strv_length(args);
     if (count > command->max_args)
         return error_set(error, "unexpected argument '%s'", args[command->max_args]);
-    return count >= command->min_args || error_set(error, "the %s is missing", command->takes & TAKES_COMMAND ? "command" : "path");
+    return count >= command->min_args ||
+           error_set(error, "the %s is missing",
+                     command->takes & TAKES_COMMAND ? "command" : "path");
 }
 
 static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocation *invocation,
@@ -98,8 +100,9 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     if (!directory)
         return error_errno(error, "cannot enter '%s'", typed);
     Console console = console_new();
-    g_autoptr(Context) context = context_new(directory, parsed->flags, &console.observer, error);
-    if (!context)
+    g_autoptr(Context) context = context_new(directory, &console.observer, error);
+    if (!context || (!(command->takes & TAKES_NO_CONFIG) &&
+                     !context_read_settings(context, parsed->flags, error)))
         return FALSE;
     console.settings = context->settings;
     invocation->context = context;

@@ -7,8 +7,9 @@
 #include "cli/cli.h"
 #include "cli/console.h"
 
-static const CliCommand *const COMMANDS[] = {&CLI_RUN, &CLI_SHELL, &CLI_EXPORT, &CLI_EXPLAIN,
-                                             &CLI_RESET};
+static const CliCommand *const COMMANDS[] = {&CLI_RUN,   &CLI_SHELL,  &CLI_EXPORT, &CLI_EXPLAIN,
+                                             &CLI_RESET, &CLI_POLICY, &CLI_WHY,    &CLI_INIT,
+                                             &CLI_TRUST, &CLI_DOCTOR};
 
 static void print_help(FILE *stream)
 {

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/grants.h"
+#include "policy/mounts.h"
 #include "policy/places.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
@@ -22,6 +23,7 @@ typedef struct {
     Policy *policy;
     GPtrArray *granted; /* the rules as they were before any denial */
     GPtrArray *denied;  /* resolved host paths */
+    GPtrArray *mounts;  /* the host's, once read */
 } Denials;
 
 /* The place inside at which `view` shows the host's `path`, unless another rule covers it. */
@@ -102,6 +104,19 @@ static gboolean deny(Denials *denials, const Resolved *target, const char *origi
     return TRUE;
 }
 
+static gboolean deny_with_aliases(Denials *denials, const Resolved *target, const char *origin,
+                                  GError **error)
+{
+    if (!denials->mounts)
+        denials->mounts = mounts_read();
+    g_autoptr(GPtrArray) aliases = mounts_find_aliases(denials->mounts, target->path);
+    for (guint i = 0; i < aliases->len; i++)
+        if (!deny(denials, &(Resolved){aliases->pdata[i], .failure = target->failure}, origin,
+                  error))
+            return FALSE;
+    return deny(denials, target, origin, error);
+}
+
 /* The user may also mean a path that berth provides, such as /tmp/x or /berth/home/.ssh. */
 static void deny_provided(Denials *denials, const char *path, const char *origin)
 {
@@ -166,14 +181,15 @@ static gboolean deny_settings(Denials *denials, const Settings *settings, GError
             if (target->failure)
                 rules_add(absent, RULE_MASK, ACCESS_DENY, target->path, setting->value,
                           setting->origin);
-            else if (!deny(denials, target, setting->origin, error))
+            else if (!deny_with_aliases(denials, target, setting->origin, error))
                 return error_prefix(error, "cannot deny '%s' (%s)", setting->value,
                                     setting->origin);
         }
     }
     for (guint i = 0; i < absent->len; i++) {
         const Rule *rule = absent->pdata[i];
-        if (!deny(denials, &(Resolved){rule->path, .failure = ENOENT}, rule->origin, error))
+        if (!deny_with_aliases(denials, &(Resolved){rule->path, .failure = ENOENT}, rule->origin,
+                               error))
             return error_prefix(error, "cannot deny '%s' (%s)", rule->source, rule->origin);
     }
     return TRUE;
@@ -285,7 +301,9 @@ gboolean denials_add_rules(Policy *policy, const Settings *settings, const Check
     g_autoptr(GPtrArray) granted = g_ptr_array_new();
     g_autoptr(GPtrArray) denied = strings_new();
     g_ptr_array_extend(granted, policy->rules, NULL, NULL);
-    Denials denials = {policy, granted, denied};
-    return deny_settings(&denials, settings, error) && deny_defaults(&denials, error) &&
-           (!checkout->git_dir || protect_git(&denials, checkout, error));
+    Denials denials = {policy, granted, denied, NULL};
+    gboolean done = deny_settings(&denials, settings, error) && deny_defaults(&denials, error) &&
+                    (!checkout->git_dir || protect_git(&denials, checkout, error));
+    g_clear_pointer(&denials.mounts, g_ptr_array_unref);
+    return done;
 }

@@ -15,6 +15,19 @@
 #include "policy/system.h"
 #include "policy/toolchains.h"
 
+static Limit limit_from(const Settings *settings, Key key)
+{
+    const Setting *setting = settings_last(settings, key);
+    return setting ? (Limit){setting->number, g_strdup(setting->value), g_strdup(setting->origin)}
+                   : (Limit){0};
+}
+
+static void limit_clear(Limit *limit)
+{
+    g_free(limit->text);
+    g_free(limit->origin);
+}
+
 static Policy *policy_new(const Settings *settings, const Checkout *checkout, const char *directory)
 {
     Policy *policy = g_new0(Policy, 1);
@@ -28,6 +41,9 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->exports = strings_new();
     policy->scope = scope_new();
     policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
+    policy->timeout = limit_from(settings, KEY_TIMEOUT);
+    policy->memory = limit_from(settings, KEY_MEMORY);
+    policy->pids = limit_from(settings, KEY_PIDS);
     if (settings_boolean(settings, KEY_NET, FALSE))
         policy->net = g_strdup(settings_last(settings, KEY_NET)->origin);
     return policy;
@@ -44,6 +60,9 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->exports);
     scope_free(policy->scope);
     g_free(policy->net);
+    limit_clear(&policy->timeout);
+    limit_clear(&policy->memory);
+    limit_clear(&policy->pids);
     g_free(policy);
 }
 

@@ -52,6 +52,12 @@ typedef struct {
 } Variable;
 
 typedef struct {
+    gint64 value; /* milliseconds, bytes or processes; 0 for no limit */
+    char *text;   /* as it was typed */
+    char *origin;
+} Limit;
+
+typedef struct {
     char *checkout;  /* its root on the host */
     char *workspace; /* its path inside */
     char *directory; /* the command's working directory, relative to both */
@@ -64,6 +70,9 @@ typedef struct {
     Scope *scope;
     gboolean live;
     char *net; /* the origin of the grant, or NULL */
+    Limit timeout;
+    Limit memory;
+    Limit pids;
 } Policy;
 
 /* `directory` is the caller's, resolved, and lies in the checkout. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/quantity.h"
 
 static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_READ_ONLY] = {"read_only", "ro", VALUE_LIST, "PATH", "Let the command read a host path"},
@@ -31,11 +32,21 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                    "Where to map paths in output back to the checkout"},
     [KEY_REPORT] = {"report", "report", VALUE_TEXT, "FILE", "Write a JSON report of the run"},
     [KEY_QUIET] = {"quiet", "quiet", VALUE_BOOLEAN, NULL, "Drop berth's status line"},
+    [KEY_TIMEOUT] = {"timeout", "timeout", VALUE_TEXT, "DURATION",
+                     "End the command after this long"},
+    [KEY_MEMORY] = {"memory", "memory", VALUE_TEXT, "SIZE",
+                    "Bound the memory of all its processes"},
+    [KEY_PIDS] = {"pids", "pids", VALUE_TEXT, "N", "Bound the number of its processes and threads"},
 };
 
 const KeyInfo *key_info(Key key)
 {
     return &KEYS[key];
+}
+
+gboolean key_is_limit(Key key)
+{
+    return key >= KEY_TIMEOUT;
 }
 
 static void setting_free(gpointer data)
@@ -52,29 +63,58 @@ Settings *settings_new(void)
     return g_ptr_array_new_with_free_func(setting_free);
 }
 
-static gboolean check_value(Key key, const char *value, GError **error)
+/* Brings a word to the one spelling that the rest of berth knows. */
+static gboolean read_word(Setting *setting, GError **error)
 {
-    if (!*value)
+    g_autofree char *typed = setting->value;
+    setting->value = g_ascii_strdown(typed, -1);
+    const KeyInfo *info = &KEYS[setting->key];
+    gboolean is_boolean = info->type == VALUE_BOOLEAN;
+    g_auto(GStrv) choices =
+        g_strsplit(is_boolean ? "false|true|no|yes|off|on" : info->placeholder, "|", -1);
+    guint index = 0;
+    while (choices[index] && !g_str_equal(choices[index], setting->value))
+        index++;
+    if (!choices[index])
+        return error_set(error, "'%s' is not one of %s", typed,
+                         is_boolean ? "true|false" : info->placeholder);
+    g_free(setting->value);
+    setting->value = g_strdup(choices[is_boolean ? index % 2 : index]);
+    return TRUE;
+}
+
+static gboolean read_value(Setting *setting, GError **error)
+{
+    Key key = setting->key;
+    if (!*setting->value)
         return error_set(error, "the value is empty");
-    if (KEYS[key].type == VALUE_CHOICE) {
-        g_auto(GStrv) choices = g_strsplit(KEYS[key].placeholder, "|", -1);
-        return g_strv_contains((const char *const *)choices, value) ||
-               error_set(error, "'%s' is not one of %s", value, KEYS[key].placeholder);
-    }
-    if (key == KEY_ENV && *value == '=')
+    if (KEYS[key].type == VALUE_CHOICE || KEYS[key].type == VALUE_BOOLEAN)
+        return read_word(setting, error);
+    if (key_is_limit(key))
+        return quantity_parse(key == KEY_TIMEOUT  ? QUANTITY_DURATION
+                              : key == KEY_MEMORY ? QUANTITY_SIZE
+                                                  : QUANTITY_COUNT,
+                              setting->value, &setting->number, error);
+    if (key == KEY_ENV && *setting->value == '=')
         return error_set(error, "the variable has no name; write NAME or NAME=VALUE");
+    /* Taken as a relative path, a denial spelled like this would deny nothing. */
+    if (key <= KEY_DENY && !path_below(setting->value, "~") && strchr("~$", *setting->value))
+        return error_set(
+            error,
+            "'%s' is not expanded; start with ~/ for your home, or with ./ for that very name",
+            setting->value);
     return TRUE;
 }
 
 gboolean settings_add(Settings *settings, Key key, const char *value, const char *origin,
                       const char *base, GError **error)
 {
-    g_autofree char *word =
-        KEYS[key].type == VALUE_CHOICE ? g_ascii_strdown(value, -1) : g_strdup(value);
-    if (!check_value(key, word, error))
-        return FALSE;
     Setting *setting = g_new(Setting, 1);
-    *setting = (Setting){key, g_steal_pointer(&word), g_strdup(origin), g_strdup(base)};
+    *setting = (Setting){key, g_strdup(value), g_strdup(origin), g_strdup(base), 0};
+    if (!read_value(setting, error)) {
+        setting_free(setting);
+        return FALSE;
+    }
     g_ptr_array_add(settings, setting);
     return TRUE;
 }

@@ -25,6 +25,9 @@ typedef enum {
     KEY_REMAP,
     KEY_REPORT,
     KEY_QUIET,
+    KEY_TIMEOUT, /* from here on: under "limits" in a config file */
+    KEY_MEMORY,
+    KEY_PIDS,
     KEY_COUNT,
 } Key;
 
@@ -44,12 +47,14 @@ typedef struct {
 } KeyInfo;
 
 const KeyInfo *key_info(Key key);
+gboolean key_is_limit(Key key);
 
 typedef struct {
     Key key;
     char *value;
-    char *origin; /* "flag --ro", or "FILE:LINE" */
-    char *base;   /* the directory that a relative path starts from */
+    char *origin;  /* "flag --ro", or "FILE:LINE" */
+    char *base;    /* the directory that a relative path starts from */
+    gint64 number; /* of a limit */
 } Setting;
 
 typedef GPtrArray Settings;

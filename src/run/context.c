@@ -1,22 +1,39 @@
 #include "run/context.h"
 
-Context *context_new(const char *directory, const Settings *flags, Observer *observer,
-                     GError **error)
+#include "base/error.h"
+#include "base/path.h"
+#include "policy/config.h"
+#include "policy/places.h"
+#include "store/trust.h"
+
+Context *context_new(const char *directory, Observer *observer, GError **error)
 {
     g_autoptr(Context) context = g_new0(Context, 1);
     context->observer = observer;
     context->directory = g_strdup(directory);
-    context->settings = settings_new();
+    context->user = settings_new();
+    context->repository = settings_new();
+    context->settings = g_ptr_array_new();
     context->checkout = checkout_find(directory, error);
-    if (!context->checkout)
-        return NULL;
+    return context->checkout ? g_steal_pointer(&context) : NULL;
+}
+
+gboolean context_read_settings(Context *context, const Settings *flags, GError **error)
+{
+    const char *root = context->checkout->root;
+    g_autofree char *user = places_config();
+    g_autofree char *repository = path_join(root, CONFIG_NAME);
+    if (!config_read(user, root, context->user, error) ||
+        !config_read(repository, root, context->repository, error))
+        return FALSE;
+    g_ptr_array_extend(context->settings, context->user, NULL, NULL);
+    g_ptr_array_extend(context->settings, context->repository, NULL, NULL);
     for (guint i = 0; i < flags->len; i++) {
-        const Setting *flag = flags->pdata[i];
-        if (!settings_add(context->settings, flag->key, flag->value, flag->origin, directory,
-                          error))
-            return NULL;
+        Setting *flag = flags->pdata[i];
+        flag->base = g_strdup(context->directory);
+        g_ptr_array_add(context->settings, flag);
     }
-    return g_steal_pointer(&context);
+    return TRUE;
 }
 
 void context_free(Context *context)
@@ -24,9 +41,37 @@ void context_free(Context *context)
     g_free(context->directory);
     g_clear_pointer(&context->checkout, checkout_free);
     g_ptr_array_unref(context->settings);
+    g_ptr_array_unref(context->user);
+    g_ptr_array_unref(context->repository);
     g_clear_pointer(&context->policy, policy_free);
     g_clear_pointer(&context->store, store_free);
     g_free(context);
+}
+
+gboolean context_open_store(Context *context, GError **error)
+{
+    context->store = store_open(error);
+    return context->store &&
+           store_attach(context->store, context->checkout,
+                        settings_text(context->settings, KEY_PROJECT, NULL), error);
+}
+
+Widening *context_find_widening(const Context *context, GError **error)
+{
+    return widening_find(context->repository, context->user, context->checkout, error);
+}
+
+gboolean context_check_trust(const Context *context, GError **error)
+{
+    g_autoptr(Widening) widening = context_find_widening(context, error);
+    if (!widening || trust_check(context->store, widening))
+        return widening != NULL;
+    guint more = widening->grants->len - 1;
+    g_autofree char *rest = more ? g_strdup_printf(" and %u more", more) : g_strdup("");
+    return error_set(error,
+                     "the repository's config asks for '%s' (%s)%s, which is not trusted; review "
+                     "it with 'berth trust'",
+                     (char *)widening->grants->pdata[0], (char *)widening->origins->pdata[0], rest);
 }
 
 gboolean context_resolve_policy(Context *context, GError **error)
@@ -36,10 +81,13 @@ gboolean context_resolve_policy(Context *context, GError **error)
     return context->policy != NULL;
 }
 
-gboolean context_open_store(Context *context, GError **error)
+gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error)
 {
-    context->store = store_open(error);
-    return context->store &&
-           store_attach(context->store, context->checkout,
-                        settings_text(context->settings, KEY_PROJECT, NULL), error);
+    if (!context_open_store(context, error))
+        return FALSE;
+    g_autoptr(GError) cause = NULL;
+    *trusted = context_check_trust(context, &cause);
+    if (!*trusted)
+        observer_tell(context->observer, NOTICE_WARNING, "no run starts yet: %s", cause->message);
+    return context_resolve_policy(context, error);
 }

@@ -19,6 +19,18 @@ static gboolean succeeded(const Run *run)
     return run->launched && run->ending.status == 0;
 }
 
+/* A command that was ended in the middle may have left a source half written. */
+static gboolean set_aside(WriteBack *job, const Effects *effects, GError **error)
+{
+    if (!write_back_set_aside(job, effects->changes, error))
+        return FALSE;
+    if (job->written > 0)
+        observer_tell(job->observer, NOTICE_WARNING,
+                      "nothing is written back; the %u file%s it changed wait in '%s/unfinished'",
+                      job->written, text_plural(job->written), job->kept);
+    return TRUE;
+}
+
 static gboolean write_back(Run *run, const Effects *effects, GError **error)
 {
     const Context *context = run->context;
@@ -33,6 +45,8 @@ static gboolean write_back(Run *run, const Effects *effects, GError **error)
                      context->observer,
                      0,
                      0};
+    if (run->ending.limit == HIT_TIMEOUT)
+        return set_aside(&job, effects, error);
     gboolean done = write_back_changes(&job, effects->changes, error);
     run->has_conflicts = job.conflicts > 0;
     return done || error_prefix(error, "the command's changes wait in the stage for the next run");
@@ -55,7 +69,8 @@ static gboolean export_outputs(const Run *run, GError **error)
 /* Ignored paths that the stage has too, such as a build directory, were not missed. */
 static void mention_left_out(const Run *run)
 {
-    if (run->ending.status == 0 || run->ending.status >= FIRST_SIGNAL_STATUS)
+    if (run->ending.status == 0 || run->ending.limit > HIT_MAYBE_PIDS ||
+        run->ending.status >= FIRST_SIGNAL_STATUS)
         return;
     const Context *context = run->context;
     g_autoptr(GPtrArray) ignored = ignore_list(context->checkout, NULL);
@@ -94,12 +109,23 @@ static void replace_text(char **field, const char *text)
     *field = g_strdup(text);
 }
 
+static void update_denied(Snapshot *draft, const GPtrArray *denied)
+{
+    for (guint i = 0; draft->commands->len == 0 && i < denied->len; i++)
+        strings_add_once(draft->denied, denied->pdata[i]);
+    for (guint i = draft->denied->len; i-- > 0;)
+        if (!strings_contain(denied, draft->denied->pdata[i]))
+            g_ptr_array_remove_index(draft->denied, i);
+}
+
 static void update_manifest(const Run *run, const Effects *effects)
 {
     Snapshot *draft = run->stage->draft;
     draft->summary = effects->before ? summary_of(run->stage->tree) : run->summary;
     draft->shared = !run->context->store->unshared;
     replace_text(&draft->head, run->sources->head);
+    if (effects->outputs_changed)
+        update_denied(draft, run->context->policy->scope->denied);
     if (run->stage->touched)
         draft->made = time_now(CLOCK_REALTIME);
     if (effects->installed && succeeded(run))

@@ -141,6 +141,20 @@ static void explain_exec_failure(const Run *run)
                   advice ? advice : "");
 }
 
+static void explain_limit(const Run *run)
+{
+    const Policy *policy = run->context->policy;
+    Hit hit = run->ending.limit;
+    const Limit *limit = hit == HIT_TIMEOUT  ? &policy->timeout
+                         : hit == HIT_MEMORY ? &policy->memory
+                                             : &policy->pids;
+    const char *name = hit == HIT_TIMEOUT ? "timeout" : hit == HIT_MEMORY ? "memory" : "pids";
+    observer_tell(run->context->observer, NOTICE_WARNING, "the command %s the %s limit of %s (%s)",
+                  hit == HIT_MAYBE_PIDS ? "may have hit" : "hit", name, limit->text, limit->origin);
+    if (hit != HIT_MAYBE_PIDS)
+        report_set_limit(run->report, name);
+}
+
 static RemapMode remap_mode(const Run *run)
 {
     /* In a shell's prompt, a mapped path would be one that does not exist there. */
@@ -164,6 +178,8 @@ gboolean launch_command(Run *run, GError **error)
     report_mark(run->report, "command_ms");
     if (run->ending.exec_errno)
         explain_exec_failure(run);
+    if (run->ending.limit)
+        explain_limit(run);
 
     g_autoptr(GError) cause = NULL;
     if (!run->ending.killed && !downloads_publish(downloads, &cause))

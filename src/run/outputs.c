@@ -50,8 +50,8 @@ gboolean outputs_export(Context *context, const char *path, const char *destinat
 {
     if (!prepare(context, error) || !context_resolve_policy(context, error))
         return FALSE;
-    Setting from = {KEY_EXPORT, (char *)path, (char *)"argument", context->directory};
-    Setting to = {KEY_EXPORT, (char *)destination, (char *)"argument", context->directory};
+    Setting from = {KEY_EXPORT, (char *)path, (char *)"argument", context->directory, 0};
+    Setting to = {KEY_EXPORT, (char *)destination, (char *)"argument", context->directory, 0};
     g_autofree char *inner = policy_workspace_path(context->policy, &from, error);
     g_autofree char *target = destination ? setting_path(&to) : NULL;
     g_autoptr(State) state = NULL;

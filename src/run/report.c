@@ -22,10 +22,10 @@ struct Report {
 Report *report_new(void)
 {
     Report *report = g_new(Report, 1);
-    report->fields = json_pack("{si sn sn sn si sn ss sn s{sf sf sf sf}}", "version",
-                               JSON_FORMAT_VERSION, "start", "reason", "snapshot", "changed_files",
-                               0, "exit", "backend", SANDBOX_BACKEND, "stage", "times", "scan_ms",
-                               0.0, "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
+    report->fields = json_pack(
+        "{si sn sn sn si sn sn ss sn s{sf sf sf sf}}", "version", JSON_FORMAT_VERSION, "start",
+        "reason", "snapshot", "changed_files", 0, "exit", "limit", "backend", SANDBOX_BACKEND,
+        "stage", "times", "scan_ms", 0.0, "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
     report->reasons = json_pack("{s[] s[] s[]}", "command", "differing", "passed_over");
     report->began = report->marked = g_get_monotonic_time();
     return report;
@@ -81,10 +81,18 @@ void report_set_choice(Report *report, json_t *passed_over, const GArray *change
                         json_integer(changes_count_sources(changes)));
 }
 
+void report_set_limit(Report *report, const char *name)
+{
+    json_object_set_new(report->fields, "limit", json_string(name));
+}
+
 static char *find_file(const Context *context)
 {
     const Setting *setting = settings_last(context->settings, KEY_REPORT);
-    return setting ? setting_path(setting) : NULL;
+    /* Until there is a policy, the repository's config may not be trusted. */
+    if (!setting || (!context->policy && g_ptr_array_find(context->repository, setting, NULL)))
+        return NULL;
+    return setting_path(setting);
 }
 
 gboolean report_check_file(const Context *context, GError **error)

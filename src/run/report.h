@@ -16,6 +16,8 @@ void report_set_command(Report *report, char *const *argv);
 void report_set_start(Report *report, const char *stage, gboolean warm, const char *snapshot,
                       const char *reason);
 void report_set_choice(Report *report, json_t *passed_over, const GArray *changes);
+/* Names the limit that the command hit. */
+void report_set_limit(Report *report, const char *name);
 
 /* Fails before a run, rather than after it, if the file of --report cannot be written. */
 gboolean report_check_file(const Context *context, GError **error);

@@ -41,7 +41,8 @@ static gboolean run_prepare(Run *run, GError **error)
 {
     Context *context = run->context;
     if (!namespace_enter(error) || !context_open_store(context, error) ||
-        !context_resolve_policy(context, error))
+        !context_check_trust(context, error) || !context_resolve_policy(context, error) ||
+        !report_check_file(context, error))
         return FALSE;
     if (!settings_boolean(context->settings, KEY_SHARE, TRUE) && !context->store->unshared) {
         context->store->unshared = TRUE;
@@ -78,8 +79,8 @@ static char *name_run(void)
 gboolean run_execute(Context *context, char *const *argv, int *status, GError **error)
 {
     Run run = {context, name_run(), g_strdupv((char **)argv), .report = report_new()};
-    gboolean done = report_check_file(context, error) && run_prepare(&run, error) &&
-                    (context->policy->live ? run_live : run_staged)(&run, error);
+    gboolean done =
+        run_prepare(&run, error) && (context->policy->live ? run_live : run_staged)(&run, error);
     *status = run.ending.status;
     if (*status == 0 && (!done || run.has_conflicts))
         *status = EXIT_BERTH_FAILED;

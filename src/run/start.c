@@ -71,7 +71,8 @@ static Choice *choose(Run *run, gboolean *copy, GError **error)
     Snapshot *own = NULL;
     if (!load_own(run, &own, copy, error))
         return NULL;
-    Wish wish = {context->store, run->key, run->command, run->sources->tree, run->summary};
+    Wish wish = {context->store,     run->key,    run->command, context->policy->scope->denied,
+                 run->sources->tree, run->summary};
     g_autoptr(Choice) choice = choice_make(&wish, own);
     if (choice->offer) {
         g_autoptr(Snapshot) draft = choice->snapshot;

@@ -10,8 +10,10 @@
 #include "base/syscall.h"
 #include "policy/environment.h"
 #include "sandbox/channel.h"
+#include "sandbox/filter.h"
+#include "sandbox/landlock.h"
 
-static gboolean drop_capabilities(GError **error)
+gboolean command_drop_capabilities(GError **error)
 {
     /* Without the bounding set, root gets none back at exec. */
     unsigned long capability = 0;
@@ -24,19 +26,22 @@ static gboolean drop_capabilities(GError **error)
            error_errno(error, "cannot drop capabilities");
 }
 
-static gboolean confine(const Launch *launch, GError **error)
+static gboolean confine(const Launch *launch, const Bounds *bounds, pid_t job, GError **error)
 {
     const Policy *policy = launch->policy;
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
-    return drop_capabilities(error) &&
+    int others = job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
+    /* Landlock comes first: it takes capabilities to open every rule's path. */
+    return landlock_restrict(launch->rules, error) && command_drop_capabilities(error) &&
+           bounds_enter(bounds, others, error) && filter_install(error) &&
            (chdir(directory) == 0 || error_errno(error, "cannot enter '%s'", directory));
 }
 
-void command_exec(const Launch *launch, pid_t job, int channel)
+void command_exec(const Launch *launch, const Bounds *bounds, pid_t job, int channel)
 {
     GError *error = NULL;
     setpgid(0, job);
-    if (!confine(launch, &error)) {
+    if (!confine(launch, bounds, job, &error)) {
         channel_send(channel, MESSAGE_FAILED, 0, error->message, -1);
         _exit(125);
     }

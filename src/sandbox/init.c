@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
@@ -15,17 +16,20 @@
 #include "sandbox/root.h"
 
 enum {
+    CENSUS_MS = 50,
     GRACE_MS = 2000 /* for processes that outlive the command, such as a make that is tidying up */
 };
 
 typedef struct {
     const Launch *launch;
+    const Bounds *bounds;
     int channel;
     int children; /* readable when one has changed state */
     int terminal; /* the slave, or -1 */
     pid_t job;    /* the process group */
     pid_t command;
     int status;
+    Hit limit;
 } Init;
 
 /* Leads the job's process group, as a calling shell would. So an interactive shell inside takes a
@@ -61,19 +65,26 @@ static gboolean set_up_terminal(Init *init, const Terminal *outer, GError **erro
            error_errno(error, "cannot give the command its terminal");
 }
 
-/* Keeps the standard streams, the channel and the end descriptor, and closes all else. */
-static gboolean arrange_descriptors(Init *init, const Streams *streams)
+/* Keeps the standard streams and the few descriptors that init needs, and closes all else. */
+static gboolean arrange_descriptors(const Init *init, const Streams *streams)
 {
     for (int fd = 0; fd < 3; fd++)
         if (streams->inner[fd] >= 0 && dup2(streams->inner[fd], fd) < 0)
             return FALSE;
-    int low = MIN(init->channel, init->launch->end_fd),
-        high = MAX(init->channel, init->launch->end_fd);
-    if (low > 3)
-        close_range(3, (unsigned)low - 1, 0);
-    if (high > MAX(low, 2) + 1)
-        close_range((unsigned)MAX(low, 2) + 1, (unsigned)high - 1, 0);
-    return close_range((unsigned)high + 1, ~0U, 0) == 0;
+    const Bounds *bounds = init->bounds;
+    int kept[] = {init->channel, init->launch->end_fd, bounds->memory ? bounds->memory->procs : -1,
+                  bounds->pids ? bounds->pids->procs : -1};
+    for (unsigned first = 3;;) {
+        unsigned next = G_MAXUINT;
+        for (gsize i = 0; i < G_N_ELEMENTS(kept); i++)
+            if (kept[i] >= (int)first)
+                next = MIN(next, (unsigned)kept[i]);
+        if (next > first && close_range(first, next - 1, 0) < 0)
+            return FALSE;
+        if (next == G_MAXUINT)
+            return TRUE;
+        first = next + 1;
+    }
 }
 
 static gboolean isolate(const Launch *launch, GError **error)
@@ -113,7 +124,7 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
             return error_errno(error, "cannot give the command its terminal");
 
     if ((init->command = sys_clone(SIGCHLD)) == 0)
-        command_exec(launch, init->job, init->channel);
+        command_exec(launch, init->bounds, init->job, init->channel);
     if (init->command < 0)
         return error_errno(error, "cannot start the command");
     setpgid(init->command, init->job);
@@ -173,24 +184,74 @@ static void end_the_rest(Init *init)
     }
 }
 
-void init_main(const Launch *launch, Streams *streams, int channel)
+/* The tasks that count against the limit on processes. */
+static gint64 count_tasks(const Init *init)
 {
-    Init init = {launch, channel, .children = -1, .terminal = -1};
+    gint64 count = init->terminal >= 0 ? -2 : -1;
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, "/proc");
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *tasks = g_strconcat("/proc/", *name, "/task", NULL);
+        struct stat st;
+        if (g_ascii_isdigit(**name) && stat(tasks, &st) == 0)
+            count += (gint64)st.st_nlink - 2;
+    }
+    return count;
+}
+
+/* The kernel does not tell when an rlimit refuses a process, so init looks for itself. */
+static void take_census(Init *init)
+{
+    gint64 most = init->bounds->rlimit;
+    if (!most || init->limit >= HIT_PIDS)
+        return;
+    gboolean ended = !init->command;
+    g_autofree char *last = file_read_text("/proc/sys/kernel/ns_last_pid");
+    if (last && g_ascii_strtoll(last, NULL, 10) <= most)
+        return;
+    if (count_tasks(init) + ended >= most && (!ended || init->status != 0))
+        init->limit = HIT_PIDS;
+    else if (ended && init->status != 0)
+        init->limit = HIT_MAYBE_PIDS;
+}
+
+static void supervise(Init *init)
+{
+    gint64 timeout = init->launch->policy->timeout.value;
+    gint64 now = time_now(CLOCK_MONOTONIC) / NS_PER_MS;
+    gint64 deadline = timeout ? now + timeout : G_MAXINT64;
+    gint64 census = init->bounds->rlimit ? now + CENSUS_MS : G_MAXINT64;
+    while (init->command) {
+        struct pollfd fds[] = {{init->children, POLLIN, 0}, {init->channel, POLLIN, 0}};
+        poll(fds, G_N_ELEMENTS(fds), (int)MIN(MIN(deadline, census) - now, G_MAXINT));
+        if (fds[1].revents)
+            obey(init);
+        reap(init);
+        now = time_now(CLOCK_MONOTONIC) / NS_PER_MS;
+        if (now >= census || !init->command) {
+            take_census(init);
+            census = now + CENSUS_MS;
+        }
+        if (now >= deadline && init->command) {
+            init->limit = HIT_TIMEOUT;
+            return;
+        }
+    }
+}
+
+void init_main(const Launch *launch, const Streams *streams, const Bounds *bounds, int channel)
+{
+    Init init = {launch, bounds, channel, .children = -1, .terminal = -1};
     GError *error = NULL;
     if (!set_up(&init, streams, &error)) {
         channel_send(channel, MESSAGE_FAILED, 0,
                      error ? error->message : "cannot start the sandbox", -1);
         _exit(1);
     }
-    while (init.command) {
-        struct pollfd fds[] = {{init.children, POLLIN, 0}, {channel, POLLIN, 0}};
-        poll(fds, G_N_ELEMENTS(fds), -1);
-        if (fds[1].revents)
-            obey(&init);
-        reap(&init);
-    }
+    supervise(&init);
     end_the_rest(&init);
-    if (launch->end_fd >= 0)
+    if (init.limit)
+        channel_send(channel, MESSAGE_LIMIT, (int)init.limit, NULL, -1);
+    if (launch->end_fd >= 0 && init.limit != HIT_TIMEOUT)
         fd_write_all(launch->end_fd, &launch->end_mark, 1);
     channel_send(channel, MESSAGE_ENDED, init.status, NULL, -1);
     _exit(0);

@@ -13,8 +13,13 @@
 #include "sandbox/init.h"
 #include "sandbox/streams.h"
 
+enum {
+    EXIT_TIMEOUT = 124
+};
+
 typedef struct {
     Streams streams;
+    Bounds bounds;
     int channel;
     int signals;
     gboolean suspending; /* a SIGTSTP has been passed on */
@@ -81,9 +86,17 @@ static void handle_stop(Launcher *self, int number)
 
 static void handle_end(Launcher *self, int status)
 {
+    Ending *ending = self->ending;
     self->ended = TRUE;
-    self->ending->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    self->ending->killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    if (self->bounds.pids && cgroup_was_hit(self->bounds.pids, CONTROLLER_PIDS))
+        ending->limit = MAX(ending->limit, HIT_PIDS);
+    if (self->bounds.memory && cgroup_was_hit(self->bounds.memory, CONTROLLER_MEMORY))
+        ending->limit = MAX(ending->limit, HIT_MEMORY);
+    ending->status = ending->limit == HIT_TIMEOUT ? EXIT_TIMEOUT
+                     : WIFSIGNALED(status)        ? 128 + WTERMSIG(status)
+                                                  : WEXITSTATUS(status);
+    ending->killed =
+        ending->limit >= HIT_MEMORY || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
 static void handle_message(Launcher *self)
@@ -102,6 +115,8 @@ static void handle_message(Launcher *self)
         kill(0, message.value); /* without berth, the calling script would have had it too */
     else if (message.kind == MESSAGE_STOPPED)
         handle_stop(self, message.value);
+    else if (message.kind == MESSAGE_LIMIT)
+        self->ending->limit = MAX(self->ending->limit, (Hit)message.value);
     else if (message.kind == MESSAGE_ENDED)
         handle_end(self, message.value);
 }
@@ -136,7 +151,7 @@ static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
                           (launch->policy->net ? 0 : CLONE_NEWNET));
     if (pid == 0) {
         close(self->channel);
-        init_main(launch, &self->streams, other);
+        init_main(launch, &self->streams, &self->bounds, other);
     }
     if (pid < 0)
         error_errno(error, "cannot create the sandbox's namespaces");
@@ -148,7 +163,9 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
 {
     Launcher self = {.channel = -1, .signals = -1, .ending = ending};
     *ending = (Ending){0};
-    pid_t init = streams_init(&self.streams, launch, &self.error)
+    pid_t init = streams_init(&self.streams, launch, &self.error) &&
+                         bounds_prepare(&self.bounds, &launch->policy->memory,
+                                        &launch->policy->pids, &self.error)
                      ? start_init(&self, launch, &self.error)
                      : -1;
     if (init > 0) {
@@ -156,6 +173,7 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
         TEMP_FAILURE_RETRY(waitpid(init, NULL, 0));
     }
     streams_clear(&self.streams);
+    bounds_clear(&self.bounds);
     fd_close(&self.channel);
     fd_close(&self.signals);
     if (self.error)

@@ -26,10 +26,19 @@ typedef struct {
     char end_mark;
 } Launch;
 
+typedef enum {
+    HIT_NONE,
+    HIT_MAYBE_PIDS, /* an rlimit keeps no record; enough processes were started to have hit it */
+    HIT_PIDS,
+    HIT_MEMORY,
+    HIT_TIMEOUT,
+} Hit;
+
 typedef struct {
     int status;      /* as a shell gives it */
     int exec_errno;  /* why the program did not start, or 0 */
-    gboolean killed; /* by SIGKILL, so it could not tidy up */
+    gboolean killed; /* by SIGKILL or a limit, so it may not have tidied up */
+    Hit limit;
 } Ending;
 
 /* Returns when every process inside has ended. Signals that would end the launcher go to the job

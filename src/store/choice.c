@@ -4,6 +4,7 @@
 
 #include "base/dir.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "store/key.h"
 
 enum {
@@ -86,6 +87,16 @@ static gboolean is_usable(Search *search, const Snapshot *snapshot)
     return FALSE;
 }
 
+/* Outputs may hold whatever their maker could read. */
+static char *object_to_denied(const Wish *wish, const Snapshot *snapshot)
+{
+    for (guint i = 0; i < wish->denied->len; i++)
+        if (!strings_contain(snapshot->denied, wish->denied->pdata[i]))
+            return g_strdup_printf("'%s' was not denied when it was made",
+                                   (char *)wish->denied->pdata[i]);
+    return NULL;
+}
+
 static gboolean is_adoptable(Search *search, const Snapshot *snapshot)
 {
     const Wish *wish = search->wish;
@@ -98,6 +109,8 @@ static gboolean is_adoptable(Search *search, const Snapshot *snapshot)
         pass_over(search, snapshot, "sharing", "this checkout has been reset since it made it");
     else if (!mine && !snapshot->shared)
         pass_over(search, snapshot, "sharing", "it was made under --no-share");
+    else if ((reason = object_to_denied(wish, snapshot)))
+        pass_over(search, snapshot, "deny", reason);
     else if (!snapshot->succeeded)
         pass_over(search, snapshot, "sharing", "its last command failed");
     else if ((reason = commands_object(search->own_commands, wish->command, snapshot->commands,

@@ -7,6 +7,7 @@ typedef struct {
     const Store *store;
     const json_t *key;
     const Command *command;
+    const GPtrArray *denied; /* globs of sources */
     const Tree *tree;
     Summary summary;
 } Wish;

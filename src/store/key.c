@@ -9,7 +9,7 @@
 #include "policy/search_path.h"
 #include "tree/tree_file.h"
 
-static const char *const PARTS[] = {"path", "architecture", "libc", "tools", "variables", "deny"};
+static const char *const PARTS[] = {"path", "architecture", "libc", "tools", "variables"};
 
 /* Hashes are remembered in a tree file whose paths lack the leading slash. */
 static json_t *hash_tools(const Store *store, const Policy *policy, GError **error)
@@ -46,17 +46,6 @@ static json_t *hash_tools(const Store *store, const Policy *policy, GError **err
     return !updated || tree_save(updated, cache, error) ? g_steal_pointer(&hashes) : NULL;
 }
 
-/* Outputs may hold what their maker could read, so runs that deny other sources do not share. */
-static json_t *list_denied(const Scope *scope)
-{
-    json_t *denied = json_object();
-    for (guint i = 0; i < scope->denied->len; i++) {
-        g_autofree char *name = g_strescape(scope->denied->pdata[i], NULL);
-        json_object_set_new(denied, name, json_string("denied"));
-    }
-    return denied;
-}
-
 json_t *key_new(const Store *store, const Policy *policy, GError **error)
 {
     json_t *tools = hash_tools(store, policy, error);
@@ -72,10 +61,9 @@ json_t *key_new(const Store *store, const Policy *policy, GError **error)
     }
     struct utsname machine;
     uname(&machine);
-    return json_pack("{s{so} s{ss} s{ss} so so so}", "path", "path", json_bytes(policy->workspace),
+    return json_pack("{s{so} s{ss} s{ss} so so}", "path", "path", json_bytes(policy->workspace),
                      "architecture", "architecture", machine.machine, "libc", "glibc",
-                     gnu_get_libc_version(), "tools", tools, "variables", variables, "deny",
-                     list_denied(policy->scope));
+                     gnu_get_libc_version(), "tools", tools, "variables", variables);
 }
 
 char *key_id(const json_t *key)
@@ -116,8 +104,6 @@ const char *key_compare(const json_t *wanted, const json_t *found, char **reason
                                       : now ? "another"
                                             : "a",
                                       name);
-        else if (g_str_equal(PARTS[i], "deny"))
-            *reason = g_strdup_printf("'%s' is denied only %s", name, now ? "here" : "there");
         else
             *reason = g_strdup_printf("%s is %s here, but was %s", name, is, was);
         return PARTS[i];

@@ -7,12 +7,12 @@
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Snapshot *s)
 {
-    return json_pack("{ss so sO so so ss so ss sI sI so sb sb sb sb}", "project",
-                     path_name(s->project_dir), "below", json_bytes_array(s->below), "key", s->key,
-                     "commands", commands_to_json(s->commands), "summary",
-                     summary_to_json(&s->summary), "head", s->head, "checkout",
-                     json_bytes(s->checkout), "installed", s->installed, "newest",
-                     (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
+    return json_pack("{ss so so sO so so ss so ss sI sI so sb sb sb sb}", "project",
+                     path_name(s->project_dir), "below", json_bytes_array(s->below), "denied",
+                     json_bytes_array(s->denied), "key", s->key, "commands",
+                     commands_to_json(s->commands), "summary", summary_to_json(&s->summary), "head",
+                     s->head, "checkout", json_bytes(s->checkout), "installed", s->installed,
+                     "newest", (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
                      moment_to_json(&s->written), "shared", s->shared, "succeeded", s->succeeded,
                      "is_copy", s->is_copy, "has_news", s->has_news);
 }
@@ -26,6 +26,8 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
         g_build_filename(store->path, "projects", json_get_string(json, "project"), NULL);
     s->below = strings_new();
     json_to_bytes_array(json_object_get(json, "below"), s->below);
+    s->denied = strings_new();
+    json_to_bytes_array(json_object_get(json, "denied"), s->denied);
     s->key = json_incref(json_object_get(json, "key"));
     s->commands = commands_from_json(json_object_get(json, "commands"));
     s->summary = summary_from_json(json_object_get(json, "summary"));
@@ -81,6 +83,7 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->dir);
     g_free(snapshot->project_dir);
     g_ptr_array_unref(snapshot->below);
+    g_ptr_array_unref(snapshot->denied);
     json_decref(snapshot->key);
     json_decref(snapshot->loaded);
     g_ptr_array_unref(snapshot->commands);

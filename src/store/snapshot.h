@@ -15,6 +15,7 @@ typedef struct {
     GPtrArray *below; /* ids, topmost first */
     json_t *key;
     GPtrArray *commands; /* those that changed its outputs */
+    GPtrArray *denied;   /* the globs of sources that none of those could read */
     Summary summary;
     char *head;      /* the commit that was checked out */
     char *checkout;  /* the root of the checkout that made it */

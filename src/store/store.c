@@ -71,6 +71,7 @@ Store *store_open(GError **error)
 void store_free(Store *store)
 {
     g_free(store->path);
+    g_free(store->repository_id);
     g_free(store->project_id);
     g_free(store->project_dir);
     g_free(store->checkout_id);
@@ -129,8 +130,9 @@ static gboolean lend_empty_repository(const Store *store, Checkout *checkout, GE
 gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error)
 {
     g_autofree char *named = project ? g_strconcat("name ", project, NULL) : NULL;
-    store->project_id = named ? hash_text_to_id(named) : identify_project(store, checkout, error);
-    if (!store->project_id ||
+    store->repository_id = identify_project(store, checkout, error);
+    store->project_id = named ? hash_text_to_id(named) : g_strdup(store->repository_id);
+    if (!store->repository_id ||
         (!checkout->git_dir && !lend_empty_repository(store, checkout, error)))
         return FALSE;
     store->project_dir = g_build_filename(store->path, "projects", store->project_id, NULL);

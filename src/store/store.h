@@ -6,6 +6,7 @@
 typedef struct {
     char *path;
     /* Set by store_attach(). */
+    char *repository_id; /* the project by content, whatever name it is given */
     char *project_id;
     char *project_dir;
     char *checkout_id;
@@ -20,8 +21,8 @@ Store *store_open(GError **error);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
-/* Finds the checkout's place and its project's. `project` (may be NULL) names the project of a
- * shallow clone or a plain directory. */
+/* Finds the checkout's place and its project's. `project` (may be NULL) is a name that
+ * takes the place of the project's root commit. */
 gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error);
 
 /* Records `unshared` and `reset_at`. */

@@ -1,0 +1,63 @@
+#include "policy/describe.h"
+
+#include "base/path.h"
+#include "policy/rules.h"
+
+static const char *const KINDS[] = {
+    [RULE_HOST] = "host",       [RULE_DEVICE] = "device", [RULE_WORKSPACE] = "workspace",
+    [RULE_CACHE] = "cache",     [RULE_VOLUME] = "volume", [RULE_DOWNLOADS] = "downloads",
+    [RULE_SCRATCH] = "scratch", [RULE_FILE] = "file",     [RULE_LINK] = "link",
+    [RULE_MASK] = "mask",       [RULE_PROC] = "proc",     [RULE_TERMINALS] = "terminals",
+};
+
+json_t *describe_rule(const Policy *policy, const Rule *rule)
+{
+    g_autofree char *source =
+        rule->kind == RULE_WORKSPACE ? path_join(policy->checkout, rule->source)
+        : rule_shows_host(rule) || rule->kind == RULE_MASK || rule->kind == RULE_LINK
+            ? g_strdup(rule->source)
+            : g_strdup(rule->seed);
+    return json_pack("{so ss ss so so}", "path", json_text(rule->path), "access",
+                     access_name(rule->access), "kind", KINDS[rule->kind], "source",
+                     json_text(source), "origin", json_text(rule->origin));
+}
+
+static json_t *describe_rules(const Policy *policy, const GPtrArray *rules)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < rules->len; i++)
+        json_array_append_new(list, describe_rule(policy, rules->pdata[i]));
+    return list;
+}
+
+static json_t *describe_variables(const Policy *policy)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < policy->variables->len; i++) {
+        const Variable *variable = policy->variables->pdata[i];
+        json_array_append_new(list,
+                              json_pack("{so so so}", "name", json_text(variable->name), "value",
+                                        json_text(variable->asked ? NULL : variable->value),
+                                        "origin", json_text(variable->origin)));
+    }
+    return list;
+}
+
+static json_t *describe_limit(const Limit *limit)
+{
+    return limit->value ? json_pack("{sI so so}", "value", (json_int_t)limit->value, "text",
+                                    json_text(limit->text), "origin", json_text(limit->origin))
+                        : json_null();
+}
+
+json_t *describe_policy(const Policy *policy)
+{
+    return json_pack(
+        "{si so so sb so so s{sb so} so s{so so so}}", "version", JSON_FORMAT_VERSION, "checkout",
+        json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
+        policy->live, "rules", describe_rules(policy, policy->rules), "idle",
+        describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL, "origin",
+        json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env", describe_variables(policy),
+        "limits", "timeout", describe_limit(&policy->timeout), "memory",
+        describe_limit(&policy->memory), "pids", describe_limit(&policy->pids));
+}

@@ -1,0 +1,64 @@
+#include "policy/template.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/presets.h"
+
+#define GROUP_PREFIX "project "
+
+static gboolean has(const Checkout *checkout, const char *name)
+{
+    g_autofree char *path = path_join(checkout->root, name);
+    return access(path, F_OK) == 0;
+}
+
+static void add_all(GPtrArray *list, const char *group, const char *key)
+{
+    g_auto(GStrv) items = presets_list(group, key);
+    for (char **item = items; *item; item++)
+        strings_add_once(list, *item);
+}
+
+static void append_list(GString *text, const char *comment, const char *key, const GPtrArray *items)
+{
+    g_autofree char *joined = strings_join(items, ", ");
+    if (items->len > 0)
+        g_string_append_printf(text, "\n# %s\n%s: [%s]\n", comment, key, joined);
+}
+
+char *template_for(const Checkout *checkout)
+{
+    GString *text =
+        g_string_new("# How berth runs commands here. `berth policy` shows the result.\n");
+    g_autoptr(GPtrArray) outputs = strings_new();
+    g_autoptr(GPtrArray) exports = strings_new();
+    g_auto(GStrv) groups = presets_groups();
+    for (char **group = groups; *group; group++) {
+        g_auto(GStrv) signs =
+            g_str_has_prefix(*group, GROUP_PREFIX) ? presets_list(*group, "files") : NULL;
+        char **sign = signs;
+        while (sign && *sign && !has(checkout, *sign))
+            sign++;
+        if (!sign || !*sign)
+            continue;
+        g_autofree char *command = presets_text(*group, "try");
+        g_string_append_printf(text, "# Found %s; try: berth run %s\n", *sign, command);
+        add_all(outputs, *group, "outputs");
+        add_all(exports, *group, "export");
+    }
+    g_string_append(text, "version: 1\n");
+    append_list(text,
+                "New files here stay in the build state, even where git does not ignore them.",
+                "outputs", outputs);
+    g_string_append(text,
+                    "\n# deny: [secrets, \"**/*.pem\"]\n# limits: {timeout: 30m, pids: 2048}\n"
+                    "\n# What follows widens a run, and so needs `berth trust`.\n"
+                    "# net: true\n# env: [DATABASE_URL]\n# read_only: [~/sdk]\n");
+    if (has(checkout, ".env"))
+        g_string_append(text, "# input: [.env]\n");
+    g_autofree char *exported = strings_join(exports, ", ");
+    if (*exported)
+        g_string_append_printf(text, "# export: [%s]\n", exported);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,19 @@
+/* What a run could do with one path, found by walking it as the kernel would inside. */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef struct {
+    char *inside;     /* where the path leads */
+    gboolean visible; /* if not, and no rule denies it, there is no such path inside */
+    const Rule *rule; /* the one that decides, or NULL */
+    char *remark;     /* or NULL */
+} Why;
+
+/* `typed` is a path inside or on the host; a relative one starts at the working directory. */
+Why *why_ask(const Policy *policy, const Checkout *checkout, const char *typed, GError **error);
+void why_free(Why *why);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Why, why_free)
+
+/* "read-write", "read-only", "deny" or "none". */
+const char *why_access(const Why *why);

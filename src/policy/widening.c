@@ -1,0 +1,82 @@
+#include "policy/widening.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/resolve.h"
+
+static char *describe(const Setting *setting, const Checkout *checkout)
+{
+    const char *name = key_info(setting->key)->name;
+    if (g_strcmp0(key_info(setting->key)->placeholder, "PATH") != 0 && setting->key != KEY_REPORT &&
+        setting->key != KEY_DENY)
+        return g_strdup_printf("%s: %s", name, setting->value);
+    g_autofree char *typed = setting_path(setting);
+    g_autofree char *path = resolve_to_path(typed);
+    const char *inner = path_below(path, checkout->root);
+    return g_strdup_printf("%s: %s%s", name, inner ? "./" : "", inner ? inner : path);
+}
+
+/* Making sources read-only shows nothing new. */
+static gboolean shows_more(const Setting *setting, const Checkout *checkout, gboolean *widens,
+                           GError **error)
+{
+    g_autofree char *typed = setting_path(setting);
+    g_autoptr(Resolved) resolved = resolve_path(typed);
+    const char *inner = resolved->hops->len ? NULL : path_below(resolved->path, checkout->root);
+    gboolean is_source = inner && !*inner;
+    if (inner && *inner && !checkout_has_sources(checkout, inner, &is_source, error))
+        return FALSE;
+    *widens = !is_source;
+    return TRUE;
+}
+
+static gboolean judge(const Setting *setting, const Settings *user, const Checkout *checkout,
+                      gboolean *widens, GError **error)
+{
+    Key key = setting->key;
+    gboolean on = g_str_equal(setting->value, "true");
+    const Setting *overridden = settings_last(user, key);
+    if (key == KEY_READ_ONLY)
+        return shows_more(setting, checkout, widens, error);
+    if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT)
+        *widens = TRUE;
+    else if (key == KEY_ENV)
+        *widens = !strchr(setting->value, '=');
+    else if (key == KEY_NET || key == KEY_LIVE)
+        *widens = on;
+    else if (key == KEY_SHARE || key == KEY_WRITE_BACK)
+        *widens = on && !settings_boolean(user, key, TRUE);
+    else
+        *widens = key_is_limit(key) && overridden && setting->number > overridden->number;
+    return TRUE;
+}
+
+Widening *widening_find(const Settings *repository, const Settings *user, const Checkout *checkout,
+                        GError **error)
+{
+    g_autoptr(Widening) widening = g_new(Widening, 1);
+    *widening = (Widening){strings_new(), strings_new(), strings_new()};
+    for (guint i = 0; i < repository->len; i++) {
+        const Setting *setting = repository->pdata[i];
+        gboolean widens;
+        if (!judge(setting, user, checkout, &widens, error))
+            return NULL;
+        if (widens) {
+            g_ptr_array_add(widening->grants, describe(setting, checkout));
+            g_ptr_array_add(widening->origins, g_strdup(setting->origin));
+        } else if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY) {
+            g_ptr_array_add(widening->guards, describe(setting, checkout));
+        }
+    }
+    return g_steal_pointer(&widening);
+}
+
+void widening_free(Widening *widening)
+{
+    g_ptr_array_unref(widening->grants);
+    g_ptr_array_unref(widening->origins);
+    g_ptr_array_unref(widening->guards);
+    g_free(widening);
+}

@@ -1,0 +1,18 @@
+/* Which settings of a repository's config give a run more than it would have without them. */
+#pragma once
+
+#include "policy/settings.h"
+#include "tree/checkout.h"
+
+/* Each string is "KEY: VALUE" with paths resolved, so that it changes when a symlink in the
+ * repository is pointed elsewhere, and not from one worktree to the next. */
+typedef struct {
+    GPtrArray *grants;
+    GPtrArray *origins; /* of each grant */
+    GPtrArray *guards;  /* what narrows those grants again, and so must not go unnoticed */
+} Widening;
+
+Widening *widening_find(const Settings *repository, const Settings *user, const Checkout *checkout,
+                        GError **error);
+void widening_free(Widening *widening);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widening, widening_free)

@@ -1,0 +1,22 @@
+/* The means by which a run's memory and process limits are enforced: a cgroup where one can be had,
+ * else, for processes, RLIMIT_NPROC. No rlimit bounds the memory of a whole tree. */
+#pragma once
+
+#include "policy/policy.h"
+#include "sandbox/cgroup.h"
+
+typedef struct {
+    Cgroup *memory;
+    Cgroup *pids;
+    gint64 rlimit; /* on processes, or 0 */
+    char *refusal; /* why there is no cgroup for them */
+} Bounds;
+
+/* In the launcher. Fails for a limit that cannot be enforced. */
+gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids, GError **error);
+void bounds_clear(Bounds *bounds);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bounds, bounds_clear)
+
+/* In the command's process, once it has no capabilities. `others` is the number of berth's own
+ * processes in its user namespace. */
+gboolean bounds_enter(const Bounds *bounds, int others, GError **error);

@@ -1,0 +1,102 @@
+/* Writes the seccomp filter as C, at build time: compiling it for each run would take longer than
+ * all the sandbox's mounts. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static const char *const REFUSED[] = {
+    /* Namespaces and mounts. */
+    "setns",
+    "mount",
+    "umount",
+    "umount2",
+    "pivot_root",
+    "open_tree",
+    "move_mount",
+    "fsopen",
+    "fsconfig",
+    "fsmount",
+    "fspick",
+    "mount_setattr",
+    "open_by_handle_at",
+    /* Keyrings and the kernel's log belong to no namespace. */
+    "add_key",
+    "keyctl",
+    "request_key",
+    "syslog",
+    /* Large parts of the kernel that no build needs. io_uring also bypasses this filter. */
+    "bpf",
+    "io_uring_setup",
+    "io_uring_enter",
+    "io_uring_register",
+    "userfaultfd",
+    "perf_event_open",
+};
+
+static const scmp_datum_t NAMESPACES[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
+                                          CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP};
+
+static void check(int result, const char *step)
+{
+    if (result >= 0)
+        return;
+    fprintf(stderr, "cannot make the seccomp filter: %s failed with %d\n", step, result);
+    exit(EXIT_FAILURE);
+}
+
+static void refuse_if(scmp_filter_ctx filter, const char *name, unsigned argument,
+                      scmp_datum_t mask, scmp_datum_t value)
+{
+    struct scmp_arg_cmp test = {argument, SCMP_CMP_MASKED_EQ, mask, value};
+    check(seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), seccomp_syscall_resolve_name(name),
+                                 mask ? 1 : 0, &test),
+          name);
+}
+
+static void add_rules(scmp_filter_ctx filter)
+{
+    for (size_t i = 0; i < COUNT(REFUSED); i++)
+        refuse_if(filter, REFUSED[i], 0, 0, 0);
+    for (size_t i = 0; i < COUNT(NAMESPACES); i++) {
+        refuse_if(filter, "unshare", 0, NAMESPACES[i], NAMESPACES[i]);
+        refuse_if(filter, "clone", 0, NAMESPACES[i], NAMESPACES[i]);
+    }
+    /* A filter cannot read clone3's flags. On ENOSYS, libc falls back to clone. */
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0), "clone3");
+    /* The kernel ignores the upper half of these arguments, so the filter must too. */
+    refuse_if(filter, "ioctl", 1, UINT32_MAX, TIOCSTI);
+    refuse_if(filter, "ioctl", 1, UINT32_MAX, TIOCLINUX);
+    /* It reaches the hypervisor from any network namespace. */
+    refuse_if(filter, "socket", 0, UINT32_MAX, AF_VSOCK);
+}
+
+int main(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    check(filter ? 0 : -1, "seccomp_init");
+    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
+          "seccomp_attr_set");
+    if (seccomp_arch_native() == SCMP_ARCH_X86_64)
+        check(seccomp_arch_add(filter, SCMP_ARCH_X86), "seccomp_arch_add");
+    if (seccomp_arch_native() == SCMP_ARCH_AARCH64)
+        check(seccomp_arch_add(filter, SCMP_ARCH_ARM), "seccomp_arch_add");
+    add_rules(filter);
+
+    FILE *program = tmpfile();
+    check(program ? seccomp_export_bpf(filter, fileno(program)) : -1, "seccomp_export_bpf");
+    rewind(program);
+    puts("static const struct sock_filter FILTER[] = {");
+    for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1;)
+        printf("    {%u, %u, %u, %uU},\n", step.code, step.jt, step.jf, step.k);
+    puts("};");
+    fclose(program);
+    seccomp_release(filter);
+    return EXIT_SUCCESS;
+}

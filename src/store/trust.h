@@ -1,0 +1,9 @@
+/* The user's approvals of what repositories' configs widen, kept per project. */
+#pragma once
+
+#include "policy/widening.h"
+#include "store/store.h"
+
+/* Whether exactly these grants were approved, with no guard that has gone since. */
+gboolean trust_check(const Store *store, const Widening *widening);
+gboolean trust_approve(const Store *store, const Widening *widening, GError **error);
