@@ -71,15 +71,18 @@ static gboolean try_inside(GError **error)
     rules_add(rules, RULE_TERMINALS, ACCESS_READ_WRITE, "/dev/pts", NULL, ORIGIN_DEFAULT);
     rules_add(rules, RULE_PROC, ACCESS_READ_WRITE, "/proc", NULL, ORIGIN_DEFAULT);
     rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, "/usr", "/usr", ORIGIN_DEFAULT);
-    return namespace_raise_loopback(error) && root_enter(rules, error);
+    return root_enter(rules, error);
 }
 
 static gboolean try_sandbox(GError **error)
 {
     if (!namespace_enter(error))
         return FALSE;
-    g_autofree char *cause = try_apart(try_inside, CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
-                                                       CLONE_NEWIPC | CLONE_NEWUTS);
+    g_autoptr(Network) network = network_start();
+    if (network_wait(network, error) < 0)
+        return FALSE;
+    g_autofree char *cause =
+        try_apart(try_inside, CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS);
     return !cause || error_set(error, "%s", cause);
 }
 

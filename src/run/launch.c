@@ -168,10 +168,11 @@ static RemapMode remap_mode(const Run *run)
 gboolean launch_command(Run *run, GError **error)
 {
     Observer *observer = run->context->observer;
-    g_autoptr(Downloads) downloads = downloads_new(run->context->store);
+    g_autoptr(Downloads) downloads =
+        downloads_new(run->context->store, run->context->policy->net != NULL);
     g_autoptr(GPtrArray) rules = bind_rules(run, downloads, error);
     auto_fd int phase = run->state ? state_open_phase(run->state) : -1;
-    Launch launch = {run->context->policy, rules, run->argv,
+    Launch launch = {run->context->policy, rules, run->argv,     run->network,
                      remap_mode(run),      phase, PHASE_FINISHED};
     if (!rules || !sandbox_execute(&launch, &run->ending, error))
         return FALSE;

@@ -40,9 +40,12 @@ static gboolean run_live(Run *run, GError **error)
 static gboolean run_prepare(Run *run, GError **error)
 {
     Context *context = run->context;
-    if (!namespace_enter(error) || !context_open_store(context, error) ||
-        !context_check_trust(context, error) || !context_resolve_policy(context, error) ||
-        !report_check_file(context, error))
+    if (!namespace_enter(error))
+        return FALSE;
+    if (!settings_boolean(context->settings, KEY_NET, FALSE))
+        run->network = network_start();
+    if (!context_open_store(context, error) || !context_check_trust(context, error) ||
+        !context_resolve_policy(context, error) || !report_check_file(context, error))
         return FALSE;
     if (!settings_boolean(context->settings, KEY_SHARE, TRUE) && !context->store->unshared) {
         context->store->unshared = TRUE;
@@ -60,6 +63,7 @@ static void run_clear(Run *run)
     g_clear_pointer(&run->state, state_free);
     g_clear_pointer(&run->sources, sources_free);
     g_clear_pointer(&run->command, command_free);
+    g_clear_pointer(&run->network, network_free);
     json_decref(run->key);
     g_strfreev(run->argv);
     g_free(run->id);

@@ -21,6 +21,7 @@ typedef struct {
     Context *context;
     char *id; /* sorts by time */
     GStrv argv;
+    Network *network;
     Command *command;
     json_t *key;
     State *state;

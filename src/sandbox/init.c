@@ -1,5 +1,6 @@
 #include "sandbox/init.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,6 +24,7 @@ enum {
 typedef struct {
     const Launch *launch;
     const Bounds *bounds;
+    const Handover *handover;
     int channel;
     int children; /* readable when one has changed state */
     int terminal; /* the slave, or -1 */
@@ -72,7 +74,8 @@ static gboolean arrange_descriptors(const Init *init, const Streams *streams)
         if (streams->inner[fd] >= 0 && dup2(streams->inner[fd], fd) < 0)
             return FALSE;
     const Bounds *bounds = init->bounds;
-    int kept[] = {init->channel, init->launch->end_fd, bounds->memory ? bounds->memory->procs : -1,
+    int kept[] = {init->channel, init->handover->mounts, init->launch->end_fd,
+                  bounds->memory ? bounds->memory->procs : -1,
                   bounds->pids ? bounds->pids->procs : -1};
     for (unsigned first = 3;;) {
         unsigned next = G_MAXUINT;
@@ -93,8 +96,7 @@ static gboolean isolate(const Launch *launch, GError **error)
     if (sethostname(POLICY_HOSTNAME, strlen(POLICY_HOSTNAME)) < 0)
         return error_errno(error, "cannot set the sandbox's host name");
     /* Root's launcher may have done without a user namespace. */
-    if ((!launch->policy->net && !namespace_raise_loopback(error)) ||
-        !root_enter(launch->rules, error) || (geteuid() == 0 && !namespace_enter_user(proc, error)))
+    if (!root_enter(launch->rules, error) || (geteuid() == 0 && !namespace_enter_user(proc, error)))
         return FALSE;
     /* This process holds the caller's whole environment, and capabilities. */
     return prctl(PR_SET_DUMPABLE, 0) == 0 ||
@@ -112,6 +114,7 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
         poll(&(struct pollfd){init->channel, 0, 0}, 1, 0) != 0 ||
         sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
+        (!launch->policy->net && setns(init->handover->network, CLONE_NEWNET) < 0) ||
         !arrange_descriptors(init, streams) ||
         (init->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
         return error_errno(error, "cannot start the sandbox");
@@ -238,9 +241,11 @@ static void supervise(Init *init)
     }
 }
 
-void init_main(const Launch *launch, const Streams *streams, const Bounds *bounds, int channel)
+void init_main(const Launch *launch, const Streams *streams, const Bounds *bounds,
+               const Handover *handover)
 {
-    Init init = {launch, bounds, channel, .children = -1, .terminal = -1};
+    int channel = handover->channel;
+    Init init = {launch, bounds, handover, channel, .children = -1, .terminal = -1};
     GError *error = NULL;
     if (!set_up(&init, streams, &error)) {
         channel_send(channel, MESSAGE_FAILED, 0,
@@ -254,5 +259,6 @@ void init_main(const Launch *launch, const Streams *streams, const Bounds *bound
     if (launch->end_fd >= 0 && init.limit != HIT_TIMEOUT)
         fd_write_all(launch->end_fd, &launch->end_mark, 1);
     channel_send(channel, MESSAGE_ENDED, init.status, NULL, -1);
-    _exit(0);
+    for (;;)
+        pause();
 }

@@ -5,5 +5,11 @@
 #include "sandbox/bounds.h"
 #include "sandbox/streams.h"
 
+typedef struct {
+    int channel;
+    int network; /* the namespace to join, or -1 */
+    int mounts;  /* the launcher's namespace, which is only kept alive */
+} Handover;
+
 G_GNUC_NORETURN void init_main(const Launch *launch, const Streams *streams, const Bounds *bounds,
-                               int channel);
+                               const Handover *handover);

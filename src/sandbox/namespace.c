@@ -1,6 +1,7 @@
 #include "sandbox/namespace.h"
 
 #include <linux/capability.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "base/file.h"
 #include "base/syscall.h"
 
-#define REMEDY "berth needs unprivileged user namespaces"
+#define REMEDY "berth needs unprivileged user namespaces; see 'berth doctor'"
 
 static gboolean write_setting(int proc, const char *path, const char *text)
 {
@@ -50,10 +51,42 @@ gboolean namespace_enter(GError **error)
            error_set(error, "cannot create a mount namespace: %s; " REMEDY, g_strerror(errno));
 }
 
-gboolean namespace_raise_loopback(GError **error)
+struct Network {
+    GThread *thread;
+    int fd;
+    int failure;
+};
+
+static gpointer make_network(gpointer data)
 {
+    Network *network = data;
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    auto_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return (fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0) ||
-           error_errno(error, "cannot bring up the loopback interface");
+    auto_fd int fd = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0 || (network->fd = ioctl(fd, SIOCGSKNS)) < 0)
+        network->failure = errno;
+    return NULL;
+}
+
+Network *network_start(void)
+{
+    Network *network = g_new(Network, 1);
+    *network = (Network){NULL, -1, EAGAIN};
+    network->thread = g_thread_try_new(NULL, make_network, network, NULL);
+    return network;
+}
+
+int network_wait(Network *network, GError **error)
+{
+    g_clear_pointer(&network->thread, g_thread_join);
+    if (network->fd < 0)
+        error_set(error, "cannot create a network namespace: %s; " REMEDY,
+                  g_strerror(network->failure));
+    return network->fd;
+}
+
+void network_free(Network *network)
+{
+    network_wait(network, NULL);
+    fd_close(&network->fd);
+    g_free(network);
 }

@@ -11,4 +11,14 @@ gboolean namespace_enter(GError **error);
  * /proc in which the process shows. */
 gboolean namespace_enter_user(int proc, GError **error);
 
-gboolean namespace_raise_loopback(GError **error);
+/* A network namespace that holds only a loopback interface. The kernel takes longer over it than
+ * over all the rest of a sandbox, so a thread makes it while the launcher does other things. */
+typedef struct Network Network;
+
+/* After namespace_enter(). */
+Network *network_start(void);
+
+/* Waits for the thread, and returns a descriptor for setns() that the Network keeps. */
+int network_wait(Network *network, GError **error);
+void network_free(Network *network);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Network, network_free)

@@ -140,6 +140,9 @@ static void serve(Launcher *self)
 static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
 {
     int pair[2];
+    int network = launch->policy->net ? -1 : network_wait(launch->network, error);
+    if (!launch->policy->net && network < 0)
+        return -1;
     if ((self->signals = catch_signals()) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
         error_errno(error, "cannot start the sandbox");
@@ -147,11 +150,11 @@ static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
     }
     self->channel = pair[0];
     auto_fd int other = pair[1];
-    pid_t pid = sys_clone(SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                          (launch->policy->net ? 0 : CLONE_NEWNET));
+    auto_fd int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    pid_t pid = sys_clone(SIGCHLD | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS);
     if (pid == 0) {
         close(self->channel);
-        init_main(launch, &self->streams, &self->bounds, other);
+        init_main(launch, &self->streams, &self->bounds, &(Handover){other, network, mounts});
     }
     if (pid < 0)
         error_errno(error, "cannot create the sandbox's namespaces");
@@ -168,10 +171,9 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
                                         &launch->policy->pids, &self.error)
                      ? start_init(&self, launch, &self.error)
                      : -1;
-    if (init > 0) {
+    ending->init = MAX(init, 0);
+    if (init > 0)
         serve(&self);
-        TEMP_FAILURE_RETRY(waitpid(init, NULL, 0));
-    }
     streams_clear(&self.streams);
     bounds_clear(&self.bounds);
     fd_close(&self.channel);
@@ -179,4 +181,11 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
     if (self.error)
         g_propagate_error(error, self.error);
     return !self.error;
+}
+
+void sandbox_release(Ending *ending)
+{
+    if (ending->init > 0 && kill(ending->init, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(ending->init, NULL, 0));
+    ending->init = 0;
 }

@@ -2,10 +2,11 @@
  *
  *   launcher -- init (PID 1, a session of its own) -- the job: the command's process group
  *
- * The caller has called namespace_enter() and has one thread. */
+ * The caller has called namespace_enter(), and has no thread but the Network's. */
 #pragma once
 
 #include "policy/policy.h"
+#include "sandbox/namespace.h"
 
 #define SANDBOX_BACKEND "namespaces"
 
@@ -19,6 +20,7 @@ typedef struct {
     const Policy *policy;
     const GPtrArray *rules; /* the policy's, as root_enter() wants them */
     char *const *argv;
+    Network *network; /* NULL if the policy allows the host's */
     RemapMode remap;
     /* If not -1, init writes `end_mark` here as soon as the command's processes have ended. The
      * launcher may be dead by then. */
@@ -39,8 +41,13 @@ typedef struct {
     int exec_errno;  /* why the program did not start, or 0 */
     gboolean killed; /* by SIGKILL or a limit, so it may not have tidied up */
     Hit limit;
+    pid_t init;
 } Ending;
 
 /* Returns when every process inside has ended. Signals that would end the launcher go to the job
  * instead, and stay blocked afterwards, so that the caller can finish its work. */
 gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error);
+
+/* Taking the namespaces down is slow, so init holds on to them until the launcher has exited. One
+ * that goes on to further runs lets go of them with this. */
+void sandbox_release(Ending *ending);

@@ -3,67 +3,116 @@
 #include <sys/mount.h>
 
 #include "base/dir.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/layer.h"
 
+/* Without the network a run seldom writes here, and making its layers on disk would cost more than
+ * the rest of its start. They then go on a tmpfs, on kernels whose tmpfs can hold a layer. */
 struct Downloads {
     const Store *store;
+    gboolean online;
+    char *memory; /* where the tmpfs is mounted, once it is */
     Scratch *scratch;
-    GPtrArray *layers; /* each is also where its overlay is mounted */
+    GPtrArray *layers;
     GPtrArray *volumes;
 };
 
-Downloads *downloads_new(const Store *store)
+Downloads *downloads_new(const Store *store, gboolean online)
 {
     Downloads *downloads = g_new(Downloads, 1);
-    *downloads = (Downloads){store, NULL, strings_new(), strings_new()};
+    *downloads = (Downloads){store, online, NULL, NULL, strings_new(), strings_new()};
     return downloads;
 }
 
-char *downloads_add(Downloads *downloads, const char *volume, const char *seed, GError **error)
+static const char *use_disk(Downloads *downloads, GError **error)
 {
-    if (!downloads->scratch && !(downloads->scratch = scratch_new(downloads->store, error)))
-        return NULL;
-    g_autofree char *layer =
-        g_strdup_printf("%s/%u", downloads->scratch->path, downloads->layers->len);
-    g_autofree char *work = g_strconcat(layer, ".work", NULL);
-    if (!dir_ensure(layer, error))
-        return NULL;
+    if (!downloads->scratch)
+        downloads->scratch = scratch_new(downloads->store, error);
+    return downloads->scratch ? downloads->scratch->path : NULL;
+}
 
+static const char *use_memory(Downloads *downloads)
+{
+    g_autofree char *path = path_join(downloads->store->path, "memory");
+    if (!downloads->memory && dir_ensure(path, NULL) &&
+        mount("berth", path, "tmpfs", 0, "mode=0700") == 0)
+        downloads->memory = g_steal_pointer(&path);
+    return downloads->memory;
+}
+
+/* Returns where the overlay is mounted, or NULL. */
+static char *mount_in(Downloads *downloads, const char *dir, const char *volume, const char *seed)
+{
+    g_autofree char *layer = g_strdup_printf("%s/%u", dir, downloads->layers->len);
+    g_autofree char *work = g_strconcat(layer, ".work", NULL);
+    g_autofree char *target = g_strconcat(layer, ".view", NULL);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_ptr_array_add(stack, layer);
     g_ptr_array_add(stack, (char *)volume);
     if (seed)
         g_ptr_array_add(stack, (char *)seed);
-    if (!layer_mount(stack, work, layer, NULL))
-        return !seed || layer_fold(seed, volume, FOLD_FILL, error) ? g_strdup(volume) : NULL;
-    g_ptr_array_add(downloads->layers, g_strdup(layer));
+    if (mkdir(layer, 0700) < 0 || mkdir(target, 0700) < 0 ||
+        !layer_mount(stack, work, target, NULL))
+        return NULL;
+    g_ptr_array_add(downloads->layers, g_steal_pointer(&layer));
     g_ptr_array_add(downloads->volumes, g_strdup(volume));
-    return g_steal_pointer(&layer);
+    return g_steal_pointer(&target);
 }
 
-static void unmount_all(const Downloads *downloads)
+char *downloads_add(Downloads *downloads, const char *volume, const char *seed, GError **error)
 {
-    for (guint i = 0; i < downloads->layers->len; i++)
-        umount2(downloads->layers->pdata[i], MNT_DETACH);
+    const char *memory = downloads->online ? NULL : use_memory(downloads);
+    char *view = memory ? mount_in(downloads, memory, volume, seed) : NULL;
+    if (view || !use_disk(downloads, error))
+        return view;
+    view = mount_in(downloads, downloads->scratch->path, volume, seed);
+    if (view || (seed && !layer_fold(seed, volume, FOLD_FILL, error)))
+        return view;
+    return g_strdup(volume);
+}
+
+static gboolean is_in_memory(const Downloads *downloads, const char *layer)
+{
+    return downloads->memory && path_below(layer, downloads->memory);
+}
+
+/* Each package arrives by one rename, so that no other run finds half of one. */
+static gboolean publish(Downloads *downloads, const char *layer, const char *volume, GError **error)
+{
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, layer);
+    if (!names || !*names)
+        return TRUE;
+    if (!is_in_memory(downloads, layer))
+        return layer_fold(layer, volume, FOLD_MOVE, error);
+    if (!use_disk(downloads, error))
+        return FALSE;
+    g_autofree char *copy =
+        g_strconcat(downloads->scratch->path, "/", path_name(layer), ".copy", NULL);
+    return dir_ensure(copy, error) && layer_fold(layer, copy, FOLD_COPY, error) &&
+           layer_fold(copy, volume, FOLD_MOVE, error);
 }
 
 gboolean downloads_publish(Downloads *downloads, GError **error)
 {
-    unmount_all(downloads);
     for (guint i = 0; i < downloads->layers->len; i++)
-        if (!layer_fold(downloads->layers->pdata[i], downloads->volumes->pdata[i], FOLD_MOVE,
-                        error))
+        if (!publish(downloads, downloads->layers->pdata[i], downloads->volumes->pdata[i], error))
             return FALSE;
     return TRUE;
 }
 
+/* Each unmount waits for the other processors, so the tmpfs is left to go with the namespace. */
 void downloads_free(Downloads *downloads)
 {
-    unmount_all(downloads);
+    for (guint i = 0; i < downloads->layers->len; i++) {
+        g_autofree char *view = g_strconcat(downloads->layers->pdata[i], ".view", NULL);
+        if (!is_in_memory(downloads, view))
+            umount2(view, MNT_DETACH);
+    }
     g_clear_pointer(&downloads->scratch, scratch_free);
     g_ptr_array_unref(downloads->layers);
     g_ptr_array_unref(downloads->volumes);
+    g_free(downloads->memory);
     g_free(downloads);
 }

@@ -8,7 +8,8 @@
 
 typedef struct Downloads Downloads;
 
-Downloads *downloads_new(const Store *store);
+/* `online` tells whether the run can download anything. */
+Downloads *downloads_new(const Store *store, gboolean online);
 
 /* Returns the directory to show to the run. `seed` is the host's, or NULL. */
 char *downloads_add(Downloads *downloads, const char *volume, const char *seed, GError **error);
