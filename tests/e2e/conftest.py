@@ -10,7 +10,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "process")
+pytest.register_assert_rewrite("harness", "probe", "process")
 
 from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
 from projects import MAKE  # noqa: E402
@@ -55,3 +55,10 @@ def stage(request, site):
 def project(site):
     """A committed C project, not yet built: `make` builds `./app`, which prints "one"."""
     return site.repository("a", MAKE)
+
+
+@pytest.fixture
+def data(site):
+    """A host directory beside the project, which no run sees unless it is granted."""
+    return site.directory("data", dict.fromkeys(
+        ["file", "sub/file", "sub/deep/file", "other/file"], "content\n"))

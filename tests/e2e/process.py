@@ -82,6 +82,12 @@ class Process:
         self._matched = found + len(wanted)
         return self
 
+    def read_until(self, text):
+        """Like `expect`, and return what stdout showed on the way to `text`."""
+        start = self._matched
+        self.expect(text)
+        return os.fsdecode(self._output[start:self._matched]).removesuffix(text)
+
     def send(self, text):
         os.write(self.terminal or self.popen.stdin.fileno(), os.fsencode(text))
         return self

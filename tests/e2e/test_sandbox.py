@@ -7,23 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from probe import attempt, staged_and_live
 from projects import MAKE, compiled_by_make
-
-ATTEMPT = """
-import errno, os, socket, sys
-try:
-    exec(sys.argv[1])
-    print("ok")
-except OSError as error:
-    print(errno.errorcode[error.errno])
-"""
-
-staged_and_live = pytest.mark.parametrize("flags", ["", "--live"], ids=["staged", "live"])
-
-
-def attempt(run, statement, **options):
-    """The kernel's verdict on a Python statement: "ok", or the name of an errno."""
-    return run("python3", "-IS", "-c", ATTEMPT, statement, **options).stdout.strip()
 
 
 def creating_in(directory):
