@@ -178,6 +178,7 @@ static gboolean deny_settings(Denials *denials, const Settings *settings, GError
         for (guint j = 0; j < paths->len; j++) {
             g_autoptr(Resolved) target = resolve_path(paths->pdata[j]);
             deny_provided(denials, target->path, setting->origin);
+            target->failure = lstat(target->path, &(struct stat){0}) < 0 ? errno : 0;
             if (target->failure)
                 rules_add(absent, RULE_MASK, ACCESS_DENY, target->path, setting->value,
                           setting->origin);

@@ -48,6 +48,8 @@ static char *walk(Resolved *resolved, const char *from, const char *path, gboole
     int since_link = -1; /* parts that ".." can undo before it reaches a symlink */
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
     for (char **part = parts; *part; part++) {
+        if (**part == '.' && !resolved->failure && !g_file_test(at, G_FILE_TEST_IS_DIR))
+            resolved->failure = ENOTDIR;
         if (!**part || g_str_equal(*part, "."))
             continue;
         g_autofree char *previous = at;
@@ -69,12 +71,13 @@ Resolved *resolve_path(const char *path)
     Resolved *resolved = g_new0(Resolved, 1);
     resolved->hops = g_ptr_array_new_with_free_func(hop_free);
     resolved->path = walk(resolved, "/", path, TRUE);
-    if (resolved->failure != ENOENT || !strstr(path, "/.."))
+    if (!resolved->failure || !strstr(path, "/.."))
         return resolved;
 
     /* "missing/../link" is back among things that exist. */
     Resolved *again = resolve_path(resolved->path);
     again->climbs = resolved->climbs;
+    again->failure = resolved->failure;
     resolved_free(resolved);
     return again;
 }

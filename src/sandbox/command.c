@@ -1,6 +1,7 @@
 #include "sandbox/command.h"
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -12,6 +13,17 @@
 #include "sandbox/channel.h"
 #include "sandbox/filter.h"
 #include "sandbox/landlock.h"
+
+enum {
+    STACK_SIZE = 256 * 1024
+};
+
+typedef struct {
+    const Launch *launch;
+    const Bounds *bounds;
+    pid_t job;
+    int channel;
+} Start;
 
 gboolean command_drop_capabilities(GError **error)
 {
@@ -26,34 +38,52 @@ gboolean command_drop_capabilities(GError **error)
            error_errno(error, "cannot drop capabilities");
 }
 
-static gboolean confine(const Launch *launch, const Bounds *bounds, pid_t job, GError **error)
+static gboolean confine(const Start *self, GError **error)
 {
-    const Policy *policy = launch->policy;
+    const Policy *policy = self->launch->policy;
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
-    int others = job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
+    int others = self->job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
     /* Landlock comes first: it takes capabilities to open every rule's path. */
-    return landlock_restrict(launch->rules, error) && command_drop_capabilities(error) &&
-           bounds_enter(bounds, others, error) && filter_install(error) &&
+    return landlock_restrict(self->launch->rules, error) && command_drop_capabilities(error) &&
+           bounds_enter(self->bounds, others, error) && filter_install(error) &&
            (chdir(directory) == 0 || error_errno(error, "cannot enter '%s'", directory));
 }
 
-void command_exec(const Launch *launch, const Bounds *bounds, pid_t job, int channel)
+static void do_nothing(G_GNUC_UNUSED int number)
 {
+}
+
+static int start(void *data)
+{
+    const Start *self = data;
     GError *error = NULL;
-    setpgid(0, job);
-    if (!confine(launch, bounds, job, &error)) {
-        channel_send(channel, MESSAGE_FAILED, 0, error->message, -1);
+    setpgid(0, self->job);
+    if (!confine(self, &error)) {
+        channel_send(self->channel, MESSAGE_FAILED, 0, error->message, -1);
         _exit(125);
     }
-    GPtrArray *variables = environment_list(launch->policy, FALSE);
+    GPtrArray *variables = environment_list(self->launch->policy, FALSE);
     g_ptr_array_add(variables, NULL);
     environ = (char **)variables->pdata;
 
+    /* Init waits for the exec, so nobody could continue a process that stopped before it. */
+    if (signal(SIGTSTP, do_nothing) == SIG_IGN)
+        signal(SIGTSTP, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execvp(launch->argv[0], launch->argv);
+    execvp(self->launch->argv[0], self->launch->argv);
     int cause = errno;
-    channel_send(channel, MESSAGE_EXEC_FAILED, cause, NULL, -1);
+    channel_send(self->channel, MESSAGE_EXEC_FAILED, cause, NULL, -1);
     _exit(cause == ENOENT || cause == ENOTDIR ? 127 : 126);
+}
+
+pid_t command_start(const Launch *launch, const Bounds *bounds, pid_t job, int channel)
+{
+    /* The child borrows init's memory, as with posix_spawn(): a copy would be thrown away at once.
+     * execvp() may put a second argv on the stack. */
+    gsize size = STACK_SIZE + (g_strv_length((char **)launch->argv) & ~1U) * sizeof(char *);
+    g_autofree char *stack = g_malloc(size);
+    Start self = {launch, bounds, job, channel};
+    return clone(start, stack + size, CLONE_VM | CLONE_VFORK | SIGCHLD, &self);
 }

@@ -7,6 +7,6 @@
 /* Also sets no_new_privs. */
 gboolean command_drop_capabilities(GError **error);
 
-/* Runs in a child of init. `job` is the process group to join, or 0 for a new one. */
-G_GNUC_NORETURN void command_exec(const Launch *launch, const Bounds *bounds, pid_t job,
-                                  int channel);
+/* Called by init, with all signals blocked. `job` is the process group to join, or 0 for a new one.
+ * Returns the child, once it has started the program or reported on `channel` why it could not. */
+pid_t command_start(const Launch *launch, const Bounds *bounds, pid_t job, int channel);

@@ -83,6 +83,8 @@ int main(void)
     check(filter ? 0 : -1, "seccomp_init");
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
           "seccomp_attr_set");
+    /* As a tree: on loading it, the kernel runs the filter once for every system call. */
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "seccomp_attr_set");
     if (seccomp_arch_native() == SCMP_ARCH_X86_64)
         check(seccomp_arch_add(filter, SCMP_ARCH_X86), "seccomp_arch_add");
     if (seccomp_arch_native() == SCMP_ARCH_AARCH64)

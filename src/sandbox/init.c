@@ -126,11 +126,9 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
         if (streams->inner[fd] == STREAM_TERMINAL && dup2(init->terminal, fd) < 0)
             return error_errno(error, "cannot give the command its terminal");
 
-    if ((init->command = sys_clone(SIGCHLD)) == 0)
-        command_exec(launch, init->bounds, init->job, init->channel);
+    init->command = command_start(launch, init->bounds, init->job, init->channel);
     if (init->command < 0)
         return error_errno(error, "cannot start the command");
-    setpgid(init->command, init->job);
     if (!init->job)
         init->job = init->command;
     /* A reader is to see the end of a stream when the command closes it. */

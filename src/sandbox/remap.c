@@ -7,13 +7,20 @@ static gboolean continues_name(char c)
     return g_ascii_isalnum(c) || c == '_' || c == '-' || (guchar)c >= 0x80;
 }
 
+static gboolean is_whole(const Remap *remap)
+{
+    return !remap->from[remap->matched];
+}
+
 static void release(Remap *remap, gboolean ends_here, GString *out)
 {
-    if (ends_here && !remap->from[remap->matched])
+    if (ends_here && is_whole(remap))
         g_string_append(out, remap->to);
     else
         g_string_append_len(out, remap->from, (gssize)remap->matched);
+    g_string_append(out, remap->dot ? "." : "");
     remap->matched = 0;
+    remap->dot = FALSE;
 }
 
 void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
@@ -21,6 +28,10 @@ void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
     for (const char *c = data; c < data + size; c++) {
         if (remap->matched > 0 && *c && *c == remap->from[remap->matched]) {
             remap->matched++;
+            continue;
+        }
+        if (remap->matched > 0 && is_whole(remap) && *c == '.' && !remap->dot) {
+            remap->dot = TRUE;
             continue;
         }
         if (remap->matched > 0) {

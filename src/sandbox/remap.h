@@ -7,6 +7,7 @@ typedef struct {
     const char *from;
     const char *to;
     gsize matched;    /* bytes of `from` that are held back */
+    gboolean dot;     /* and a dot after it, which ends either a sentence or a stem */
     gboolean in_path; /* in a longer path, of which `from` would be only the tail */
 } Remap;
 

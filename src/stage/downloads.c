@@ -42,7 +42,13 @@ static const char *use_memory(Downloads *downloads)
     return downloads->memory;
 }
 
-/* Returns where the overlay is mounted, or NULL. */
+static gboolean is_empty(const char *dir)
+{
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, dir);
+    return names && !*names;
+}
+
+/* Returns what the run is to see, or NULL. With nothing below it, a layer needs no overlay. */
 static char *mount_in(Downloads *downloads, const char *dir, const char *volume, const char *seed)
 {
     g_autofree char *layer = g_strdup_printf("%s/%u", dir, downloads->layers->len);
@@ -53,12 +59,13 @@ static char *mount_in(Downloads *downloads, const char *dir, const char *volume,
     g_ptr_array_add(stack, (char *)volume);
     if (seed)
         g_ptr_array_add(stack, (char *)seed);
-    if (mkdir(layer, 0700) < 0 || mkdir(target, 0700) < 0 ||
-        !layer_mount(stack, work, target, NULL))
+    gboolean bare = !seed && is_empty(volume);
+    if (mkdir(layer, 0700) < 0 ||
+        (!bare && (mkdir(target, 0700) < 0 || !layer_mount(stack, work, target, NULL))))
         return NULL;
-    g_ptr_array_add(downloads->layers, g_steal_pointer(&layer));
+    g_ptr_array_add(downloads->layers, g_strdup(layer));
     g_ptr_array_add(downloads->volumes, g_strdup(volume));
-    return g_steal_pointer(&target);
+    return bare ? g_steal_pointer(&layer) : g_steal_pointer(&target);
 }
 
 char *downloads_add(Downloads *downloads, const char *volume, const char *seed, GError **error)
@@ -81,8 +88,7 @@ static gboolean is_in_memory(const Downloads *downloads, const char *layer)
 /* Each package arrives by one rename, so that no other run finds half of one. */
 static gboolean publish(Downloads *downloads, const char *layer, const char *volume, GError **error)
 {
-    g_auto(GStrv) names = dir_list_at(AT_FDCWD, layer);
-    if (!names || !*names)
+    if (is_empty(layer))
         return TRUE;
     if (!is_in_memory(downloads, layer))
         return layer_fold(layer, volume, FOLD_MOVE, error);

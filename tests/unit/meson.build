@@ -1,0 +1,9 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+foreach name : ['path', 'quantity', 'recipe', 'remap', 'resolve', 'tree']
+  test(
+    name,
+    executable('test-' + name, 'test_' + name + '.c', dependencies: [core, cmocka]),
+    env: {'G_SLICE': 'always-malloc'},
+  )
+endforeach

@@ -1,0 +1,62 @@
+#include "unit.h"
+
+#include <string.h>
+
+#include "sandbox/remap.h"
+
+/* In one piece if `random` is NULL. */
+static char *map(const char *text, GRand *random)
+{
+    Remap remap = {.from = "/berth/workspace", .to = "/home/me"};
+    GString *out = g_string_new(NULL);
+    for (gsize left = strlen(text), size; left > 0; left -= size, text += size) {
+        size = random ? (gsize)g_rand_int_range(random, 1, (int)MIN(left, 9) + 1) : left;
+        remap_feed(&remap, text, size, out);
+    }
+    remap_flush(&remap, out);
+    return g_string_free(out, FALSE);
+}
+
+TEST(only_the_whole_path_is_mapped)
+{
+    static const char *const rows[][2] = {
+        {"/berth/workspace", "/home/me"},
+        {"cc -I/berth/workspace/a:/berth/workspace.", "cc -I/home/me/a:/home/me."},
+        {"\033[1m/berth/workspace/a.c\033[m", "\033[1m/home/me/a.c\033[m"},
+        {"file:///berth/workspace/a", "file:///home/me/a"},
+        {"/berth/workspace2 /berth/workspace.old", "/berth/workspace2 /berth/workspace.old"},
+        {"/mnt/berth/workspace /berth/berth/workspace",
+         "/mnt/berth/workspace /berth/berth/workspace"},
+        {"/berth/work", "/berth/work"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *mapped = map(rows[i][0], NULL);
+        assert_string_equal(mapped, rows[i][1]);
+    }
+}
+
+TEST(cuts_make_no_difference)
+{
+    static const char *const words[] = {
+        "/berth/workspace", "/berth", "/", "/work", "space", " ", ".", "\n", "x", NULL};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 5000; round++) {
+        g_autofree char *text = random_words(random, words, "", 12);
+        g_autofree char *whole = map(text, NULL);
+        g_autofree char *cut = map(text, random);
+        assert_string_equal(cut, whole);
+
+        g_autoptr(GString) back = g_string_new(whole);
+        g_string_replace(back, "/home/me", "/berth/workspace", 0);
+        assert_string_equal(back->str, text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_whole_path_is_mapped),
+        cmocka_unit_test(cuts_make_no_difference),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
