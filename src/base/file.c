@@ -166,3 +166,16 @@ gboolean file_replace(const char *path, const void *data, gsize size, GError **e
     unlink(temporary);
     return done;
 }
+
+gboolean file_create(const char *path, const char *text, mode_t mode, GError **error)
+{
+    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0 && errno == EEXIST)
+        return error_set(error, "'%s' exists already; edit it, or remove it first", path);
+    if (fd >= 0 && fd_write_all(fd, text, strlen(text)))
+        return TRUE;
+    error_errno(error, "cannot write '%s'", path);
+    if (fd >= 0)
+        unlink(path);
+    return FALSE;
+}

@@ -62,3 +62,6 @@ char *file_read_text(const char *path);
 
 /* Replaces a file of the store in one step. It is not flushed: see store/durable.h. */
 gboolean file_replace(const char *path, const void *data, gsize size, GError **error);
+
+/* Writes a new file for the user, and never replaces one. */
+gboolean file_create(const char *path, const char *text, mode_t mode, GError **error);

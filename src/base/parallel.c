@@ -1,8 +1,6 @@
 #include "base/parallel.h"
 
 enum {
-    RANGE = 64,
-    ITEMS_PER_THREAD = 256, /* below this, starting a thread costs more than it saves */
     MAX_THREADS = 8,
 };
 
@@ -10,6 +8,7 @@ typedef struct {
     ParallelFunc func;
     gpointer data;
     guint count;
+    guint range;
     gint next;
     GError *error;
 } Loop;
@@ -17,11 +16,11 @@ typedef struct {
 /* FALSE once there is nothing left to do. */
 static gboolean step(Loop *loop, guint *begin)
 {
-    *begin = (guint)g_atomic_int_add(&loop->next, RANGE);
+    *begin = (guint)g_atomic_int_add(&loop->next, (int)loop->range);
     if (*begin >= loop->count || g_atomic_pointer_get(&loop->error))
         return FALSE;
     GError *error = NULL;
-    if (!loop->func(loop->data, *begin, MIN(*begin + RANGE, loop->count), &error) &&
+    if (!loop->func(loop->data, *begin, MIN(*begin + loop->range, loop->count), &error) &&
         !g_atomic_pointer_compare_and_exchange(&loop->error, NULL, error))
         g_error_free(error);
     return TRUE;
@@ -35,12 +34,12 @@ static gpointer work_until_done(gpointer loop)
     return NULL;
 }
 
-gboolean parallel_for(guint count, ParallelFunc func, gpointer data, Observer *observer,
-                      const char *work, GError **error)
+gboolean parallel_for(guint count, guint range, ParallelFunc func, gpointer data,
+                      Observer *observer, const char *work, GError **error)
 {
-    Loop loop = {func, data, count, 0, NULL};
+    Loop loop = {func, data, count, range, 0, NULL};
     GThread *threads[MAX_THREADS] = {0};
-    guint extra = MIN(count / ITEMS_PER_THREAD, MAX_THREADS);
+    guint extra = MIN(count / range, MAX_THREADS);
     for (guint i = 0; i < extra && i + 1 < g_get_num_processors(); i++)
         threads[i] = g_thread_try_new(NULL, work_until_done, &loop, NULL);
 

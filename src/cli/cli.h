@@ -4,22 +4,27 @@
 #include "run/context.h"
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    MAX_OPTIONS = 8,
 };
 
 typedef enum {
     TAKES_SETTINGS = 1 << 0, /* the flags of `run` */
-    TAKES_COMMAND = 1 << 1,  /* flags end at the first other word; every failure is 125 */
+    TAKES_COMMAND = 1 << 1,  /* flags end at the first other word */
     TAKES_JSON = 1 << 2,
-    TAKES_NO_CONFIG = 1 << 3, /* works even where the config is broken */
+    TAKES_NO_CONFIG = 1 << 3,   /* works even where the config is broken */
+    TAKES_DASHES = 1 << 4,      /* a command may follow "--" */
+    TAKES_STATUS = 1 << 5,      /* it exits with a command's status, so its own failures are 125 */
+    TAKES_USER_CONFIG = 1 << 6, /* and leaves the repository's for the command to weigh */
 } Takes;
 
 typedef struct {
     Context *context;
     char **args; /* what is left after the flags */
     gboolean json;
-    const char *option; /* the value of the command's own option: "" for a switch, NULL if absent */
-    int status;         /* to exit with, if not the usual 0 or 1 */
+    char **command;      /* what follows "--", for TAKES_DASHES; else NULL */
+    GHashTable *options; /* name -> the values given; "" for a switch */
+    int status;          /* to exit with, if not the usual 0 or 1 */
 } Invocation;
 
 typedef struct {
@@ -34,12 +39,16 @@ typedef struct {
         const char *name;
         const char *placeholder; /* NULL for a switch */
         const char *help;
-    } option;
+    } options[MAX_OPTIONS];
     gboolean (*execute)(Invocation *invocation, GError **error);
 } CliCommand;
 
 extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET, CLI_POLICY, CLI_WHY,
-    CLI_INIT, CLI_TRUST, CLI_DOCTOR;
+    CLI_INIT, CLI_TRUST, CLI_DOCTOR, CLI_CHECK, CLI_VERIFY;
 
 /* Parses the arguments, runs the command, and returns the exit status. argv[0] is its name. */
 int cli_invoke(const CliCommand *command, char **argv);
+
+/* The last value of one of the command's own options, or NULL. */
+const char *cli_option(const Invocation *invocation, const char *name);
+const GPtrArray *cli_option_list(const Invocation *invocation, const char *name);

@@ -10,7 +10,7 @@
 typedef struct {
     Settings *flags;
     char *directory;
-    char *option;
+    GHashTable *options;
     gboolean json;
 } Parsed;
 
@@ -18,7 +18,7 @@ static void parsed_clear(Parsed *parsed)
 {
     g_ptr_array_unref(parsed->flags);
     g_free(parsed->directory);
-    g_free(parsed->option);
+    g_hash_table_unref(parsed->options);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parsed, parsed_clear)
 
@@ -35,13 +35,23 @@ static gboolean take_setting(const char *name, const char *value, gpointer data,
            error_prefix(error, "%s", name);
 }
 
-static gboolean take_option(G_GNUC_UNUSED const char *name, const char *value, gpointer data,
+static gboolean take_option(const char *name, const char *value, gpointer data,
                             G_GNUC_UNUSED GError **error)
 {
-    Parsed *parsed = data;
-    g_free(parsed->option);
-    parsed->option = g_strdup(value ? value : "");
+    g_ptr_array_add(g_hash_table_lookup(((Parsed *)data)->options, name + strlen("--")),
+                    g_strdup(value ? value : ""));
     return TRUE;
+}
+
+const GPtrArray *cli_option_list(const Invocation *invocation, const char *name)
+{
+    return g_hash_table_lookup(invocation->options, name);
+}
+
+const char *cli_option(const Invocation *invocation, const char *name)
+{
+    const GPtrArray *values = cli_option_list(invocation, name);
+    return values->len > 0 ? values->pdata[values->len - 1] : NULL;
 }
 
 static void add_entry(GOptionGroup *group, GOptionEntry entry)
@@ -73,18 +83,22 @@ static gboolean parse(const CliCommand *command, char ***args, Parsed *parsed, G
     if (command->takes & TAKES_JSON)
         add_entry(group, (GOptionEntry){"json", 0, 0, G_OPTION_ARG_NONE, &parsed->json,
                                         "Print JSON", NULL});
-    if (command->option.name)
-        add_callback(group, command->option.name, take_option, command->option.placeholder,
-                     command->option.help);
+    for (gsize i = 0; i < MAX_OPTIONS && command->options[i].name; i++) {
+        add_callback(group, command->options[i].name, take_option, command->options[i].placeholder,
+                     command->options[i].help);
+        g_hash_table_insert(parsed->options, (char *)command->options[i].name, strings_new());
+    }
     for (Key key = 0; (command->takes & TAKES_SETTINGS) && key < KEY_COUNT; key++)
         add_callback(group, key_info(key)->flag, take_setting, key_info(key)->placeholder,
                      key_info(key)->help);
     return g_option_context_parse_strv(options, args, error);
 }
 
-static gboolean check_count(const CliCommand *command, char **args, GError **error)
+static gboolean check_count(const CliCommand *command, char **args, char **after, GError **error)
 {
     guint count = g_strv_length(args);
+    if ((command->takes & TAKES_DASHES) && (command->takes & TAKES_SETTINGS) && (!after || !*after))
+        return error_set(error, "the command is missing; put it after '--'");
     if (count > command->max_args)
         return error_set(error, "unexpected argument '%s'", args[command->max_args]);
     return count >= command->min_args ||
@@ -102,7 +116,8 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     Console console = console_new();
     g_autoptr(Context) context = context_new(directory, &console.observer, error);
     if (!context || (!(command->takes & TAKES_NO_CONFIG) &&
-                     !context_read_settings(context, parsed->flags, error)))
+                     !context_read_settings(context, parsed->flags,
+                                            !(command->takes & TAKES_USER_CONFIG), error)))
         return FALSE;
     console.settings = context->settings;
     invocation->context = context;
@@ -111,20 +126,29 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
 
 int cli_invoke(const CliCommand *command, char **argv)
 {
-    gboolean runs = (command->takes & TAKES_COMMAND) != 0;
+    gboolean runs = (command->takes & TAKES_STATUS) != 0;
     g_autofree char *name = g_strconcat("berth ", command->name, NULL);
     g_set_prgname(name);
-    g_auto(Parsed) parsed = {.flags = settings_new()};
+    g_auto(Parsed) parsed = {.flags = settings_new(),
+                             .options = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+                                                              (GDestroyNotify)g_ptr_array_unref)};
+    char **after = NULL;
+    for (char **word = argv; (command->takes & TAKES_DASHES) && !after && *word; word++) {
+        if (g_str_equal(*word, "--")) {
+            *word = NULL;
+            after = word + 1;
+        }
+    }
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) error = NULL;
     gboolean understood = parse(command, &words, &parsed, &error);
     char **args = words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1);
-    if (!understood || !check_count(command, args, &error)) {
+    if (!understood || !check_count(command, args, after, &error)) {
         console_say("%s; see '%s --help'", error->message, name);
         return runs ? EXIT_BERTH_FAILED : EXIT_USAGE;
     }
 
-    Invocation invocation = {NULL, args, parsed.json, parsed.option, 0};
+    Invocation invocation = {NULL, args, parsed.json, after, parsed.options, 0};
     if (execute(command, &parsed, &invocation, &error))
         return invocation.status;
     console_say("%s", error->message);

@@ -7,9 +7,9 @@
 #include "cli/cli.h"
 #include "cli/console.h"
 
-static const CliCommand *const COMMANDS[] = {&CLI_RUN,   &CLI_SHELL,  &CLI_EXPORT, &CLI_EXPLAIN,
-                                             &CLI_RESET, &CLI_POLICY, &CLI_WHY,    &CLI_INIT,
-                                             &CLI_TRUST, &CLI_DOCTOR};
+static const CliCommand *const COMMANDS[] = {&CLI_RUN,    &CLI_SHELL,   &CLI_CHECK, &CLI_VERIFY,
+                                             &CLI_EXPORT, &CLI_EXPLAIN, &CLI_RESET, &CLI_POLICY,
+                                             &CLI_WHY,    &CLI_INIT,    &CLI_TRUST, &CLI_DOCTOR};
 
 static void print_help(FILE *stream)
 {
@@ -22,6 +22,7 @@ static void print_help(FILE *stream)
     fputs("\nExamples:\n"
           "  berth run -- cargo build\n"
           "  berth run -- ./target/debug/app\n"
+          "  berth check pr-123 -- make test\n"
           "  berth export target/debug/app ~/bin\n\n"
           "'berth COMMAND --help' lists a command's options.\n",
           stream);

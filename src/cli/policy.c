@@ -69,9 +69,8 @@ static json_t *describe_settings(const Settings *settings)
 static gboolean execute(Invocation *invocation, GError **error)
 {
     Context *context = invocation->context;
-    const char *format = invocation->option ? invocation->option
-                         : invocation->json ? "json"
-                                            : "text";
+    const char *asked = cli_option(invocation, "format");
+    const char *format = asked ? asked : invocation->json ? "json" : "text";
     if (!g_strv_contains((const char *[]){"text", "json", "seatbelt", NULL}, format)) {
         invocation->status = EXIT_USAGE;
         return error_set(error, "--format: '%s' is not one of text|json|seatbelt", format);
@@ -107,6 +106,6 @@ const CliCommand CLI_POLICY = {
                 "  berth policy --rw ~/out --deny '**/*.pem' --json\n"
                 "  berth policy --format seatbelt\n",
     .takes = TAKES_SETTINGS | TAKES_JSON,
-    .option = {"format", "text|json|seatbelt", "How to print it"},
+    .options = {{"format", "text|json|seatbelt", "How to print it"}},
     .execute = execute,
 };

@@ -14,7 +14,7 @@ const CliCommand CLI_RUN = {
                 "  berth run -- cargo build\n"
                 "  berth run --net -- npm ci\n"
                 "  berth run --input .env --export dist -- npm run build\n",
-    .takes = TAKES_SETTINGS | TAKES_COMMAND,
+    .takes = TAKES_SETTINGS | TAKES_COMMAND | TAKES_STATUS,
     .min_args = 1,
     .max_args = G_MAXUINT,
     .execute = execute,

@@ -12,6 +12,6 @@ const CliCommand CLI_SHELL = {
     .examples = "Examples:\n"
                 "  berth shell\n"
                 "  berth shell --net --no-write-back\n",
-    .takes = TAKES_SETTINGS | TAKES_COMMAND,
+    .takes = TAKES_SETTINGS | TAKES_COMMAND | TAKES_STATUS,
     .execute = execute,
 };

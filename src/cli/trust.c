@@ -24,20 +24,23 @@ static gboolean execute(Invocation *invocation, GError **error)
         context_open_store(context, error) ? context_find_widening(context, error) : NULL;
     if (!widening)
         return FALSE;
-    if (widening->grants->len == 0) {
-        console_print("Nothing here widens a run, so there is nothing to trust.");
+    if (context->repository->len == 0) {
+        console_print("This checkout has no settings of its own, so there is nothing to trust.");
         return TRUE;
     }
-    console_print(CONFIG_NAME " gives every run:");
+    console_print(widening->grants->len ? CONFIG_NAME " widens every run by:"
+                                        : CONFIG_NAME " widens nothing.");
     for (guint i = 0; i < widening->grants->len; i++)
         console_print("  %s  [%s]", (char *)widening->grants->pdata[i],
                       (char *)widening->origins->pdata[i]);
-    for (guint i = 0; i < widening->guards->len; i++)
-        console_print("%s  %s", i == 0 ? "with these restrictions:" : "                        ",
-                      (char *)widening->guards->pdata[i]);
+    for (guint i = 0; i < widening->others->len; i++) {
+        if (i == 0)
+            console_print("Once trusted, these apply to checks as well:");
+        console_print("  %s", (char *)widening->others->pdata[i]);
+    }
 
-    if (!trust_check(context->store, widening)) {
-        if (!invocation->option && !ask())
+    if (!trust_check_whole(context->store, widening)) {
+        if (!cli_option(invocation, "yes") && !ask())
             return error_set(error, "not trusted; answer y, or use 'berth trust --yes'");
         if (!trust_approve(context->store, widening, error))
             return FALSE;
@@ -52,6 +55,6 @@ const CliCommand CLI_TRUST = {
     .examples = "Examples:\n"
                 "  berth trust\n"
                 "  berth trust --yes\n",
-    .option = {"yes", NULL, "Approve without asking"},
+    .options = {{"yes", NULL, "Approve without asking"}},
     .execute = execute,
 };

@@ -63,7 +63,7 @@ static gboolean deny_in_view(Denials *denials, const Rule *view, const Resolved 
     g_autofree char *place = find_place(denials, view, target->path);
     if (place && !target->failure)
         rules_add(rules, RULE_MASK, ACCESS_DENY, place, target->path, origin);
-    else if (place && view->access == ACCESS_READ_WRITE &&
+    else if (place && view->access == ACCESS_READ_WRITE && view->kind != RULE_LENT &&
              rules_find(rules, place)->kind != RULE_MASK)
         return error_set(error,
                          "it does not exist and lies in the read-write grant '%s' (%s), where "
@@ -269,6 +269,7 @@ static gboolean protect_git(Denials *denials, const Checkout *checkout, GError *
     if (!history_reveals(denials, checkout, error))
         return FALSE;
     g_autoptr(GPtrArray) paths = list_git_paths(checkout);
+    const char *origin = policy->hermetic ? ORIGIN_DEFAULT : ORIGIN_HISTORY;
     for (guint i = 0; i < denials->granted->len; i++) {
         const Rule *view = denials->granted->pdata[i];
         for (guint j = 0; rule_shows_host(view) && j < paths->len; j++) {
@@ -279,8 +280,7 @@ static gboolean protect_git(Denials *denials, const Checkout *checkout, GError *
                                  "checkout's .git",
                                  view->source, view->origin);
             if (place && policy->scope->without_git)
-                rules_add(policy->rules, RULE_MASK, ACCESS_DENY, place, paths->pdata[j],
-                          ORIGIN_HISTORY);
+                rules_add(policy->rules, RULE_MASK, ACCESS_DENY, place, paths->pdata[j], origin);
             else if (place && view->access == ACCESS_READ_WRITE)
                 rules_add(policy->rules, RULE_HOST, ACCESS_READ_ONLY, place, paths->pdata[j],
                           ORIGIN_DEFAULT);
@@ -288,9 +288,9 @@ static gboolean protect_git(Denials *denials, const Checkout *checkout, GError *
     }
     g_autofree char *stand_in = path_join(policy->workspace, ".git");
     if (!policy->live && policy->scope->without_git)
-        rules_add(policy->idle, RULE_MASK, ACCESS_DENY, stand_in, checkout->git_dir,
-                  ORIGIN_HISTORY);
-    else if (!policy->live)
+        rules_add(policy->idle, RULE_MASK, ACCESS_DENY, stand_in, checkout->git_dir, origin);
+    else if (!policy->live &&
+             !policy->hermetic) /* a check learns of its stand-in from the commit */
         rules_add(policy->rules, RULE_WORKSPACE, ACCESS_READ_ONLY, stand_in, ".git",
                   ORIGIN_DEFAULT);
     return TRUE;

@@ -53,7 +53,7 @@ const char *environment_user(void)
 void environment_add_defaults(Policy *policy)
 {
     g_auto(GStrv) build = presets_list("environment", "build");
-    g_auto(GStrv) pass = presets_list("environment", "pass");
+    g_auto(GStrv) pass = presets_list(policy->hermetic ? "check" : "environment", "pass");
     g_auto(GStrv) net = presets_list("environment", "net");
     for (char **entry = environ; *entry; entry++) {
         const char *value = strchr(*entry, '=');
@@ -71,6 +71,14 @@ void environment_add_defaults(Policy *policy)
     environment_set(policy, "PWD", directory, ORIGIN_DEFAULT);
     environment_set(policy, "USER", environment_user(), ORIGIN_DEFAULT);
     environment_set(policy, "LOGNAME", environment_user(), ORIGIN_DEFAULT);
+
+    g_auto(GStrv) fixed = policy->hermetic ? presets_list("check", "set") : NULL;
+    for (char **assignment = fixed; assignment && *assignment; assignment++) {
+        g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
+        environment_set(policy, pair[0], pair[1], ORIGIN_DEFAULT);
+    }
+    if (policy->hermetic)
+        g_ptr_array_remove(policy->variables, find(policy, "SOURCE_DATE_EPOCH"));
 }
 
 void environment_add_settings(Policy *policy, const Settings *settings)

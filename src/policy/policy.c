@@ -10,6 +10,7 @@
 #include "policy/environment.h"
 #include "policy/grants.h"
 #include "policy/presets.h"
+#include "policy/quantity.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
 #include "policy/system.h"
@@ -66,8 +67,12 @@ void policy_free(Policy *policy)
     g_free(policy);
 }
 
-static gboolean check_checkout(const Policy *policy, GError **error)
+static gboolean check_checkout(const Policy *policy, const Checkout *checkout, GError **error)
 {
+    if (checkout->bare)
+        return error_set(error,
+                         "'%s' is a bare repository, with no files to run on; use 'berth check'",
+                         checkout->root);
     g_autofree char *home = resolve_to_path(g_get_home_dir());
     if (path_below(home, policy->checkout))
         return error_set(error,
@@ -169,11 +174,53 @@ static void add_live_git(Policy *policy, const Checkout *checkout)
               ORIGIN_DEFAULT);
 }
 
+/* A directory is lent under a layer, as tools keep caches in their dependencies. */
+static gboolean lend_inputs(Policy *policy, const Settings *settings, GError **error)
+{
+    const Setting *setting;
+    for (guint i = 0; (setting = settings_next(settings, KEY_INPUT, &i));) {
+        g_autofree char *path = policy_workspace_path(policy, setting, NULL);
+        g_autofree char *host = path_join(policy->checkout, path);
+        g_autofree char *inside = path_join(policy->workspace, path);
+        struct stat st;
+        if (lstat(host, &st) < 0)
+            continue;
+        if (!*path || !(S_ISDIR(st.st_mode) || S_ISREG(st.st_mode)))
+            return error_set(error,
+                             "cannot lend '%s' (%s): a check takes a file or a directory below the "
+                             "root, not a symlink",
+                             setting->value, setting->origin);
+        rules_add(policy->rules, S_ISDIR(st.st_mode) ? RULE_LENT : RULE_HOST,
+                  S_ISDIR(st.st_mode) ? ACCESS_READ_WRITE : ACCESS_READ_ONLY, inside, host,
+                  setting->origin);
+        strings_add_once(policy->scope->withheld, path);
+    }
+    return TRUE;
+}
+
+static void set_default(Limit *limit, const char *name, Quantity quantity)
+{
+    if (limit->value)
+        return;
+    *limit = (Limit){0, presets_text("check", name), g_strdup(ORIGIN_DEFAULT)};
+    quantity_parse(quantity, limit->text, &limit->value, NULL);
+}
+
+static void make_hermetic(Policy *policy, Purpose purpose)
+{
+    policy->hermetic = TRUE;
+    policy->scope->without_git = purpose != PURPOSE_CHECK_WITH_GIT;
+    set_default(&policy->timeout, "timeout", QUANTITY_DURATION);
+    set_default(&policy->pids, "pids", QUANTITY_COUNT);
+}
+
 Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const char *directory,
-                       GError **error)
+                       Purpose purpose, GError **error)
 {
     g_autoptr(Policy) policy = policy_new(settings, checkout, directory);
-    if (!check_checkout(policy, error))
+    if (purpose >= PURPOSE_CHECK)
+        make_hermetic(policy, purpose);
+    else if (purpose == PURPOSE_RUN && !check_checkout(policy, checkout, error))
         return NULL;
     system_add_rules(policy, checkout);
     environment_add_defaults(policy);
@@ -182,6 +229,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     environment_add_settings(policy, settings);
     if (!check_workspace(policy, settings, error) || !add_scope(policy, settings, error) ||
         !grants_add_rules(policy, settings, checkout, error))
+        return NULL;
+    if (policy->hermetic && !lend_inputs(policy, settings, error))
         return NULL;
     if (policy->live)
         add_live_git(policy, checkout);

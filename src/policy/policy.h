@@ -22,6 +22,7 @@ typedef enum {
 typedef enum {
     RULE_HOST,      /* the host's resolved path `source` */
     RULE_DEVICE,    /* the same, for device nodes */
+    RULE_LENT,      /* the same, under a layer that takes the writes and ends with the run */
     RULE_WORKSPACE, /* the path `source` of the stage's workspace */
     RULE_CACHE,     /* the stage's cache directory */
     RULE_VOLUME,    /* the checkout's volume `source` */
@@ -57,6 +58,13 @@ typedef struct {
     char *origin;
 } Limit;
 
+typedef enum {
+    PURPOSE_RUN,
+    PURPOSE_KEY,   /* only to learn the key that a run would have, so a checkout is not needed */
+    PURPOSE_CHECK, /* nothing of the caller's that varies gets in, and nothing written lasts */
+    PURPOSE_CHECK_WITH_GIT,
+} Purpose;
+
 typedef struct {
     char *checkout;  /* its root on the host */
     char *workspace; /* its path inside */
@@ -69,7 +77,8 @@ typedef struct {
     GPtrArray *exports; /* relative to the workspace */
     Scope *scope;
     gboolean live;
-    char *net; /* the origin of the grant, or NULL */
+    gboolean hermetic; /* it is for a check */
+    char *net;         /* the origin of the grant, or NULL */
     Limit timeout;
     Limit memory;
     Limit pids;
@@ -77,7 +86,7 @@ typedef struct {
 
 /* `directory` is the caller's, resolved, and lies in the checkout. */
 Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const char *directory,
-                       GError **error);
+                       Purpose purpose, GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 

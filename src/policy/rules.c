@@ -55,7 +55,7 @@ void rules_grant(GPtrArray *rules, const Resolved *resolved, Access access, cons
 
 gboolean rule_shows_host(const Rule *rule)
 {
-    return rule->kind == RULE_HOST || rule->kind == RULE_DEVICE;
+    return rule->kind == RULE_HOST || rule->kind == RULE_DEVICE || rule->kind == RULE_LENT;
 }
 
 /* Of two rules on one path, the lower counts. A grant takes the place of what berth would make. */

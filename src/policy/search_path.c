@@ -127,10 +127,13 @@ void search_path_add_rules(Policy *policy)
     g_autoptr(GPtrArray) dirs = strings_new();
     for (char **entry = entries; *entry; entry++) {
         g_autofree char *inside = translate(policy, *entry);
-        if (inside)
+        /* A commit must not be able to supply the program that judges it. */
+        if (inside &&
+            !(policy->hermetic && (*inside != '/' || path_below(inside, policy->workspace))))
             strings_add_once(dirs, inside);
     }
-    strings_add_once(dirs, POLICY_HOME "/.local/bin");
+    if (!policy->hermetic || dirs->len == 0)
+        strings_add_once(dirs, policy->hermetic ? "/usr/bin" : POLICY_HOME "/.local/bin");
     g_autofree char *path = strings_join(dirs, ":");
     environment_set(policy, "PATH", path, ORIGIN_DEFAULT);
 }
@@ -162,6 +165,13 @@ static void add_tool(GHashTable *tools, const char *name, const GPtrArray *dirs,
             return;
         }
     }
+}
+
+void search_path_add_program(const Policy *policy, const char *name, GHashTable *tools)
+{
+    g_autoptr(GPtrArray) dirs = list_host_dirs(policy);
+    if (g_path_is_absolute(name) || !strchr(name, '/'))
+        add_tool(tools, name, dirs, NULL);
 }
 
 GHashTable *search_path_find_tools(const Policy *policy)

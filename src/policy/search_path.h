@@ -9,3 +9,6 @@ void search_path_add_rules(Policy *policy);
 
 /* The resolved host paths of the compilers and build tools that a command would find, by name. */
 GHashTable *search_path_find_tools(const Policy *policy);
+
+/* Adds the program that `name` starts, unless that is a relative path. */
+void search_path_add_program(const Policy *policy, const char *name, GHashTable *tools);

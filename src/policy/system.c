@@ -92,7 +92,8 @@ void system_add_rules(Policy *policy, const Checkout *checkout)
     hide(policy, home);
     hide(policy, checkout->root);
 
-    add_default(policy, RULE_VOLUME, ACCESS_READ_WRITE, POLICY_HOME, "home");
+    add_default(policy, policy->hermetic ? RULE_SCRATCH : RULE_VOLUME, ACCESS_READ_WRITE,
+                POLICY_HOME, "home");
     if (policy->live)
         add_default(policy, RULE_VOLUME, ACCESS_READ_WRITE, POLICY_CACHE, "cache");
     else

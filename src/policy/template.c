@@ -13,6 +13,29 @@ static gboolean has(const Checkout *checkout, const char *name)
     return access(path, F_OK) == 0;
 }
 
+/* The file by which the checkout is of this group's kind, or NULL. */
+static char *find_sign(const Checkout *checkout, const char *group)
+{
+    g_auto(GStrv) signs =
+        g_str_has_prefix(group, GROUP_PREFIX) ? presets_list(group, "files") : NULL;
+    for (char **sign = signs; sign && *sign; sign++)
+        if (has(checkout, *sign))
+            return g_strdup(*sign);
+    return NULL;
+}
+
+char *template_find_check(const Checkout *checkout)
+{
+    g_auto(GStrv) groups = presets_groups();
+    for (char **group = groups; *group; group++) {
+        g_autofree char *sign = find_sign(checkout, *group);
+        char *command = sign ? presets_text(*group, "check") : NULL;
+        if (command)
+            return command;
+    }
+    return NULL;
+}
+
 static void add_all(GPtrArray *list, const char *group, const char *key)
 {
     g_auto(GStrv) items = presets_list(group, key);
@@ -35,15 +58,11 @@ char *template_for(const Checkout *checkout)
     g_autoptr(GPtrArray) exports = strings_new();
     g_auto(GStrv) groups = presets_groups();
     for (char **group = groups; *group; group++) {
-        g_auto(GStrv) signs =
-            g_str_has_prefix(*group, GROUP_PREFIX) ? presets_list(*group, "files") : NULL;
-        char **sign = signs;
-        while (sign && *sign && !has(checkout, *sign))
-            sign++;
-        if (!sign || !*sign)
+        g_autofree char *sign = find_sign(checkout, *group);
+        if (!sign)
             continue;
         g_autofree char *command = presets_text(*group, "try");
-        g_string_append_printf(text, "# Found %s; try: berth run %s\n", *sign, command);
+        g_string_append_printf(text, "# Found %s; try: berth run %s\n", sign, command);
         add_all(outputs, *group, "outputs");
         add_all(exports, *group, "export");
     }

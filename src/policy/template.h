@@ -5,3 +5,6 @@
 
 /* The text sets nothing that needs trust: what would is offered in comments. */
 char *template_for(const Checkout *checkout);
+
+/* The usual way to test a project of this kind, as a shell would read it; NULL if none is known. */
+char *template_find_check(const Checkout *checkout);

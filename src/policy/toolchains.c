@@ -171,32 +171,6 @@ static void select_by_directory(Policy *policy, const Toolchain *toolchain)
     }
 }
 
-static void add_variables(Policy *policy, const Toolchain *toolchain)
-{
-    const char *root = toolchain->at ? toolchain->at : toolchain->root;
-    g_auto(GStrv) assignments = presets_list(toolchain->group, "set");
-    for (char **assignment = assignments; *assignment; assignment++) {
-        g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
-        g_autofree char *value = substitute(pair[1], "$ROOT", root ? root : "");
-        environment_set(policy, pair[0], value, toolchain->origin);
-    }
-    select_by_directory(policy, toolchain);
-}
-
-void toolchains_add_rules(Policy *policy)
-{
-    g_auto(GStrv) groups = presets_groups();
-    for (char **group = groups; *group; group++) {
-        g_auto(Toolchain) toolchain = {0};
-        if (!toolchain_open(&toolchain, *group))
-            continue;
-        add_read_only(policy, &toolchain);
-        add_downloads(policy, &toolchain);
-        add_files(policy, &toolchain);
-        add_variables(policy, &toolchain);
-    }
-}
-
 static char *find_version(const Policy *policy, const Toolchain *toolchain)
 {
     g_autofree char *variable = presets_text(toolchain->group, "select_variable");
@@ -214,6 +188,41 @@ static char *find_version(const Policy *policy, const Toolchain *toolchain)
             return g_match_info_fetch(match, 1);
     }
     return NULL;
+}
+
+static void add_variables(Policy *policy, const Toolchain *toolchain)
+{
+    const char *root = toolchain->at ? toolchain->at : toolchain->root;
+    g_auto(GStrv) assignments = presets_list(toolchain->group, "set");
+    for (char **assignment = assignments; *assignment; assignment++) {
+        g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
+        g_autofree char *value = substitute(pair[1], "$ROOT", root ? root : "");
+        environment_set(policy, pair[0], value, toolchain->origin);
+    }
+    select_by_directory(policy, toolchain);
+
+    /* A file in the commit could otherwise select a "toolchain" that is a directory of the commit.
+     */
+    g_autofree char *variable =
+        policy->hermetic ? presets_text(toolchain->group, "select_variable") : NULL;
+    g_autofree char *version = variable ? find_version(policy, toolchain) : NULL;
+    g_autofree char *fallback = presets_text(toolchain->group, "select_fallback");
+    if (variable)
+        environment_set(policy, variable, version ? version : fallback, toolchain->origin);
+}
+
+void toolchains_add_rules(Policy *policy)
+{
+    g_auto(GStrv) groups = presets_groups();
+    for (char **group = groups; *group; group++) {
+        g_auto(Toolchain) toolchain = {0};
+        if (!toolchain_open(&toolchain, *group))
+            continue;
+        add_read_only(policy, &toolchain);
+        add_downloads(policy, &toolchain);
+        add_files(policy, &toolchain);
+        add_variables(policy, &toolchain);
+    }
 }
 
 void toolchains_find_selected(const Policy *policy, GHashTable *tools)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/resolve.h"
@@ -57,19 +58,26 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
                         GError **error)
 {
     g_autoptr(Widening) widening = g_new(Widening, 1);
-    *widening = (Widening){strings_new(), strings_new(), strings_new()};
+    *widening = (Widening){strings_new(), strings_new(), strings_new(), strings_new(), NULL};
+    Hasher whole;
+    hasher_init(&whole);
     for (guint i = 0; i < repository->len; i++) {
         const Setting *setting = repository->pdata[i];
+        g_autofree char *text = describe(setting, checkout);
+        hasher_add_text(&whole, text);
         gboolean widens;
         if (!judge(setting, user, checkout, &widens, error))
             return NULL;
         if (widens) {
-            g_ptr_array_add(widening->grants, describe(setting, checkout));
+            g_ptr_array_add(widening->grants, g_steal_pointer(&text));
             g_ptr_array_add(widening->origins, g_strdup(setting->origin));
-        } else if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY) {
-            g_ptr_array_add(widening->guards, describe(setting, checkout));
+            continue;
         }
+        g_ptr_array_add(widening->others, g_strdup(text));
+        if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY)
+            g_ptr_array_add(widening->guards, g_steal_pointer(&text));
     }
+    widening->whole = hash_to_hex(hasher_finish(&whole));
     return g_steal_pointer(&widening);
 }
 
@@ -77,6 +85,8 @@ void widening_free(Widening *widening)
 {
     g_ptr_array_unref(widening->grants);
     g_ptr_array_unref(widening->origins);
+    g_ptr_array_unref(widening->others);
     g_ptr_array_unref(widening->guards);
+    g_free(widening->whole);
     g_free(widening);
 }

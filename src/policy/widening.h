@@ -9,7 +9,9 @@
 typedef struct {
     GPtrArray *grants;
     GPtrArray *origins; /* of each grant */
-    GPtrArray *guards;  /* what narrows those grants again, and so must not go unnoticed */
+    GPtrArray *others;  /* the settings that are not grants */
+    GPtrArray *guards;  /* those that narrow the grants again, and so must not go unnoticed */
+    char *whole;        /* a hash of all the settings */
 } Widening;
 
 Widening *widening_find(const Settings *repository, const Settings *user, const Checkout *checkout,

@@ -18,22 +18,53 @@ Context *context_new(const char *directory, Observer *observer, GError **error)
     return context->checkout ? g_steal_pointer(&context) : NULL;
 }
 
-gboolean context_read_settings(Context *context, const Settings *flags, GError **error)
+static gboolean read_repository(Context *context, GError **error)
 {
-    const char *root = context->checkout->root;
-    g_autofree char *user = places_config();
-    g_autofree char *repository = path_join(root, CONFIG_NAME);
-    if (!config_read(user, root, context->user, error) ||
-        !config_read(repository, root, context->repository, error))
-        return FALSE;
+    g_autofree char *file = path_join(context->checkout->root, CONFIG_NAME);
+    return context->checkout->bare ||
+           config_read(file, context->checkout->root, context->repository, error);
+}
+
+static void gather(Context *context)
+{
+    g_ptr_array_set_size(context->settings, 0);
     g_ptr_array_extend(context->settings, context->user, NULL, NULL);
     g_ptr_array_extend(context->settings, context->repository, NULL, NULL);
-    for (guint i = 0; i < flags->len; i++) {
-        Setting *flag = flags->pdata[i];
-        flag->base = g_strdup(context->directory);
-        g_ptr_array_add(context->settings, flag);
-    }
+    g_ptr_array_extend(context->settings, context->flags, NULL, NULL);
+}
+
+gboolean context_read_settings(Context *context, Settings *flags, gboolean with_repository,
+                               GError **error)
+{
+    g_autofree char *user = places_config();
+    if (!config_read(user, context->checkout->root, context->user, error) ||
+        (with_repository && !read_repository(context, error)))
+        return FALSE;
+    context->flags = flags;
+    for (guint i = 0; i < flags->len; i++)
+        ((Setting *)flags->pdata[i])->base = g_strdup(context->directory);
+    gather(context);
     return TRUE;
+}
+
+gboolean context_open_for_check(Context *context, GError **error)
+{
+    if (!context_open_store(context, error))
+        return FALSE;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Widening) widening =
+        read_repository(context, &cause) ? context_find_widening(context, &cause) : NULL;
+    if (widening && context->repository->len == 0)
+        return TRUE;
+    if (!widening || !trust_check_whole(context->store, widening)) {
+        observer_tell(context->observer, NOTICE_STATUS, "checking without " CONFIG_NAME ": %s",
+                      cause ? cause->message : "it is not trusted; review it with 'berth trust'");
+        g_ptr_array_set_size(context->repository, 0);
+        return TRUE;
+    }
+    gather(context);
+    g_clear_pointer(&context->store, store_free); /* the config may name the project */
+    return context_open_store(context, error);
 }
 
 void context_free(Context *context)
@@ -76,8 +107,8 @@ gboolean context_check_trust(const Context *context, GError **error)
 
 gboolean context_resolve_policy(Context *context, GError **error)
 {
-    context->policy =
-        policy_resolve(context->settings, context->checkout, context->directory, error);
+    context->policy = policy_resolve(context->settings, context->checkout, context->directory,
+                                     PURPOSE_RUN, error);
     return context->policy != NULL;
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     Checkout *checkout;
     Settings *user;       /* from the user's config */
     Settings *repository; /* from the checkout's */
-    Settings *settings;   /* a view of those two, then of the flags */
+    Settings *flags;      /* not owned */
+    Settings *settings;   /* a view of those three */
     Store *store;
     Policy *policy;
 } Context;
@@ -22,7 +23,8 @@ typedef struct {
 Context *context_new(const char *directory, Observer *observer, GError **error);
 
 /* `flags` must outlive the context. */
-gboolean context_read_settings(Context *context, const Settings *flags, GError **error);
+gboolean context_read_settings(Context *context, Settings *flags, gboolean with_repository,
+                               GError **error);
 gboolean context_open_store(Context *context, GError **error);
 Widening *context_find_widening(const Context *context, GError **error);
 gboolean context_check_trust(const Context *context, GError **error);
@@ -30,6 +32,10 @@ gboolean context_resolve_policy(Context *context, GError **error);
 
 /* The last steps in one, for showing a policy: lack of trust is only a warning. */
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error);
+
+/* Opens the store, and adds the repository's config only if all of it is trusted: the working tree
+ * may be the very commit that is checked. */
+gboolean context_open_for_check(Context *context, GError **error);
 
 void context_free(Context *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Context, context_free)

@@ -151,7 +151,7 @@ static gboolean try_bounds(const Limit *memory, const Limit *pids, GError **erro
     pid_t child = sys_clone(SIGCHLD);
     if (child == 0)
         _exit(namespace_enter(NULL) && command_drop_capabilities(NULL) &&
-                      bounds_enter(&bounds, 1, NULL)
+                      bounds_join(&bounds, NULL) && bounds_set_rlimit(&bounds, 1, NULL)
                   ? 0
                   : 1);
     int status = -1;

@@ -52,20 +52,6 @@ static gboolean write_back(Run *run, const Effects *effects, GError **error)
     return done || error_prefix(error, "the command's changes wait in the stage for the next run");
 }
 
-/* A failed command's logs are wanted too, but it may not have come that far. */
-static gboolean export_outputs(const Run *run, GError **error)
-{
-    const Policy *policy = run->context->policy;
-    for (guint i = 0; run->launched && i < policy->exports->len; i++) {
-        const char *path = policy->exports->pdata[i];
-        struct stat st;
-        if ((succeeded(run) || file_stat_at(run->stage->workspace, path, &st)) &&
-            !export_to_checkout(run->stage, policy->scope, path, policy->checkout, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* Ignored paths that the stage has too, such as a build directory, were not missed. */
 static void mention_left_out(const Run *run)
 {
@@ -177,6 +163,7 @@ gboolean finish_stage(Run *run, GError **error)
         return FALSE;
     mention_left_out(run);
     mention_dependencies(run, effects);
-    gboolean exported = export_outputs(run, error);
+    gboolean exported = !run->launched || export_all(run->stage->workspace, run->stage->tree,
+                                                     context->policy, succeeded(run), error);
     return keep_stage(run, effects, exported ? error : NULL) && exported;
 }

@@ -58,8 +58,8 @@ gboolean outputs_export(Context *context, const char *path, const char *destinat
     g_autoptr(Stage) stage = inner ? open_last(context, &state, error) : NULL;
     if (!stage)
         return FALSE;
-    return target ? export_to(stage, inner, target, error)
-                  : export_to_checkout(stage, context->policy->scope, inner,
+    return target ? export_to(stage->workspace, inner, target, error)
+                  : export_to_checkout(stage->workspace, stage->tree, context->policy->scope, inner,
                                        context->checkout->root, error);
 }
 

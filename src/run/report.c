@@ -81,9 +81,9 @@ void report_set_choice(Report *report, json_t *passed_over, const GArray *change
                         json_integer(changes_count_sources(changes)));
 }
 
-void report_set_limit(Report *report, const char *name)
+void report_set(Report *report, const char *name, json_t *value)
 {
-    json_object_set_new(report->fields, "limit", json_string(name));
+    json_object_set_new(report->fields, name, value);
 }
 
 static char *find_file(const Context *context)
@@ -103,27 +103,33 @@ gboolean report_check_file(const Context *context, GError **error)
            error_errno(error, "cannot write the report '%s'", file);
 }
 
-static gboolean write_file(const Report *report, const Context *context, const char *file,
-                           GError **error)
+gboolean report_write_file(const Context *context, const json_t *json, GError **error)
 {
+    g_autofree char *file = find_file(context);
+    if (!file)
+        return TRUE;
     /* In the checkout, the command may just have put a symlink there. */
     g_autofree char *clean = g_canonicalize_filename(file, NULL);
     const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY;
     auto_fd int fd = path_below(clean, context->checkout->root)
                          ? file_open_at(AT_FDCWD, clean, flags, 0666)
                          : open(file, flags, 0666);
-    g_autofree char *text = json_format(report->fields, JSON_INDENT(2));
+    g_autofree char *text = json_format(json, JSON_INDENT(2));
     return (fd >= 0 && fd_write_all(fd, text, strlen(text)) && fd_write_all(fd, "\n", 1)) ||
            error_errno(error, "cannot write the report '%s'", file);
 }
 
-gboolean report_save(Report *report, const Context *context, int status, GError **error)
+json_t *report_finish(Report *report, int status)
 {
     report_mark(report, "finish_ms");
     set_time(report, "total_ms", report->began);
-    json_object_set_new(report->fields, "exit", json_integer(status));
-    g_autofree char *file = find_file(context);
-    if (file && !write_file(report, context, file, error))
+    report_set(report, "exit", json_integer(status));
+    return report->fields;
+}
+
+gboolean report_save(Report *report, const Context *context, int status, GError **error)
+{
+    if (!report_write_file(context, report_finish(report, status), error))
         return FALSE;
     if (json_is_null(json_object_get(report->fields, "start")))
         return TRUE;

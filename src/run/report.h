@@ -16,11 +16,17 @@ void report_set_command(Report *report, char *const *argv);
 void report_set_start(Report *report, const char *stage, gboolean warm, const char *snapshot,
                       const char *reason);
 void report_set_choice(Report *report, json_t *passed_over, const GArray *changes);
-/* Names the limit that the command hit. */
-void report_set_limit(Report *report, const char *name);
+/* Takes over `value`. */
+void report_set(Report *report, const char *name, json_t *value);
 
 /* Fails before a run, rather than after it, if the file of --report cannot be written. */
 gboolean report_check_file(const Context *context, GError **error);
+gboolean report_write_file(const Context *context, const json_t *json, GError **error);
+
+/* Stops the clock, and returns the fields, which the Report keeps. */
+json_t *report_finish(Report *report, int status);
+
+/* Finishes a run's report, and writes it for --report and for `berth explain`. */
 gboolean report_save(Report *report, const Context *context, int status, GError **error);
 
 /* The report of the checkout's last run with the reasons behind it, or NULL. */

@@ -1,15 +1,17 @@
 #include "run/run.h"
 
+#include "base/error.h"
 #include "base/path.h"
 #include "run/finish.h"
 #include "run/launch.h"
 #include "run/recover.h"
 #include "run/start.h"
 #include "sandbox/namespace.h"
+#include "stage/inventory.h"
 #include "store/key.h"
 #include "tree/scan.h"
 
-static gboolean run_staged(Run *run, GError **error)
+static gboolean run_stage(Run *run, GError **error)
 {
     Context *context = run->context;
     run->key = key_new(context->store, context->policy, error);
@@ -23,7 +25,12 @@ static gboolean run_staged(Run *run, GError **error)
         return FALSE;
     report_mark(run->report, "scan_ms");
 
-    if (!start_stage(run, error))
+    return start_stage(run, error);
+}
+
+static gboolean run_staged(Run *run, GError **error)
+{
+    if (!run_stage(run, error))
         return FALSE;
     /* A stage in which the command could not be started is still worth keeping. */
     run->launched = launch_command(run, error);
@@ -52,6 +59,7 @@ static gboolean run_prepare(Run *run, GError **error)
         if (!store_save_checkout(context->store, error))
             return FALSE;
     }
+    run->cold = settings_boolean(context->settings, KEY_COLD, FALSE);
     launch_name_command(run);
     report_set_command(run->report, run->argv);
     return TRUE;
@@ -100,4 +108,24 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
         durable_schedule(context->store);
     }
     return done;
+}
+
+Tree *run_trial(Context *context, char *const *argv, gboolean cold, GError **error)
+{
+    Run run = {context,          name_run(),   g_strdupv((char **)argv),
+               .is_trial = TRUE, .cold = cold, .report = report_new()};
+    run.network = context->policy->net ? NULL : network_start();
+    launch_name_command(&run);
+    Tree *outputs = NULL;
+    if (run_stage(&run, error) && launch_command(&run, error) &&
+        (run.ending.status == 0 ||
+         error_set(error, "the command exited with %d", run.ending.status)))
+        outputs = inventory_take(run.stage, context->observer, error);
+    sandbox_release(&run.ending);
+    if (run.stage)
+        stage_close(run.stage);
+    if (run.state && run.state->spare)
+        state_drop_draft(run.state, NULL);
+    run_clear(&run);
+    return outputs;
 }

@@ -16,11 +16,17 @@ enum {
  * have, also when this fails. */
 gboolean run_execute(Context *context, char *const *argv, int *status, GError **error);
 
+/* Runs `argv` on the working tree, from the checkout's state or from nothing, and keeps no trace.
+ * Returns all that is in the workspace afterwards and is no source; NULL if the command fails. */
+Tree *run_trial(Context *context, char *const *argv, gboolean cold, GError **error);
+
 /* What the steps in this directory hand to each other. */
 typedef struct {
     Context *context;
     char *id; /* sorts by time */
     GStrv argv;
+    gboolean is_trial;
+    gboolean cold;
     Network *network;
     Command *command;
     json_t *key;

@@ -17,7 +17,7 @@ gboolean start_lock_state(Run *run, GError **error)
         run->state = state_new_spare(store, error);
     else if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));
-    return run->state && state_set_current(store, dir, error);
+    return run->state && (run->is_trial || state_set_current(store, dir, error));
 }
 
 gboolean start_wants_copy(const Context *context, const Snapshot *draft, gboolean *copy,
@@ -49,7 +49,7 @@ static gboolean load_own(Run *run, Snapshot **own, gboolean *copy, GError **erro
     /* Leaving a commit is the last chance to keep its build for a return. */
     gboolean leaves = draft && !draft->is_copy && draft->has_news && draft->succeeded &&
                       !g_str_equal(draft->head, run->sources->head);
-    if (!leaves && (!draft || draft->is_copy == *copy)) {
+    if (!leaves && (!draft || (draft->is_copy == *copy && !run->is_trial))) {
         *own = draft ? g_steal_pointer(&draft) : state_load_base(store, dir);
         return TRUE;
     }
@@ -58,10 +58,22 @@ static gboolean load_own(Run *run, Snapshot **own, gboolean *copy, GError **erro
     return *own != NULL;
 }
 
+gboolean start_seal_offer(Choice *choice, GError **error)
+{
+    if (!choice->offer)
+        return TRUE;
+    g_autoptr(Snapshot) draft = choice->snapshot;
+    g_autoptr(State) offer = g_steal_pointer(&choice->offer);
+    choice->snapshot = seal_draft(offer, draft, error);
+    return choice->snapshot != NULL;
+}
+
 static Choice *choose(Run *run, gboolean *copy, GError **error)
 {
     Context *context = run->context;
-    if (settings_boolean(context->settings, KEY_COLD, FALSE)) {
+    if (run->cold && run->is_trial)
+        return start_wants_copy(context, NULL, copy, error) ? choice_new() : NULL;
+    if (run->cold) {
         context->store->reset_at = time_now(CLOCK_REALTIME);
         return start_wants_copy(context, NULL, copy, error) &&
                        store_save_checkout(context->store, error)
@@ -71,25 +83,19 @@ static Choice *choose(Run *run, gboolean *copy, GError **error)
     Snapshot *own = NULL;
     if (!load_own(run, &own, copy, error))
         return NULL;
-    Wish wish = {context->store,     run->key,    run->command, context->policy->scope->denied,
-                 run->sources->tree, run->summary};
+    Wish wish = {context->store,     run->key,     run->command, context->policy->scope->denied,
+                 run->sources->tree, run->summary, FALSE};
     g_autoptr(Choice) choice = choice_make(&wish, own);
-    if (choice->offer) {
-        g_autoptr(Snapshot) draft = choice->snapshot;
-        g_autoptr(State) offer = g_steal_pointer(&choice->offer);
-        run->needs_flush = TRUE;
-        if (!(choice->snapshot = seal_draft(offer, draft, error)))
-            return NULL;
-    }
-    return g_steal_pointer(&choice);
+    run->needs_flush |= choice->offer != NULL;
+    return start_seal_offer(choice, error) ? g_steal_pointer(&choice) : NULL;
 }
 
 static char *explain(const Run *run, const Choice *choice)
 {
     const Snapshot *snapshot = choice->snapshot;
     const json_t *nearest = json_array_get(choice->passed_over, 0);
-    if (settings_boolean(run->context->settings, KEY_COLD, FALSE))
-        return g_strdup("--cold was given");
+    if (run->cold)
+        return g_strdup(run->is_trial ? "for comparison" : "--cold was given");
     if (!snapshot && nearest)
         return g_strdup_printf("the nearest build does not fit: %s",
                                json_get_string(nearest, "reason"));
@@ -154,10 +160,10 @@ static void announce(const Run *run, const Choice *choice, gboolean warm, const 
 static gboolean record_start(Run *run, GError **error)
 {
     const Context *context = run->context;
-    run->state->run =
-        json_pack("{ss sI sb so}", "id", run->id, "started", (json_int_t)run->stage->started,
-                  "write_back", settings_boolean(context->settings, KEY_WRITE_BACK, TRUE), "scope",
-                  scope_to_json(context->policy->scope));
+    run->state->run = json_pack(
+        "{ss sI sb so}", "id", run->id, "started", (json_int_t)run->stage->started, "write_back",
+        !run->is_trial && settings_boolean(context->settings, KEY_WRITE_BACK, TRUE), "scope",
+        scope_to_json(context->policy->scope));
     return stage_save(run->stage, error) && state_set_phase(run->state, PHASE_RUNNING, error);
 }
 
@@ -171,6 +177,11 @@ gboolean start_stage(Run *run, GError **error)
         return FALSE;
     g_autofree char *reason = explain(run, choice);
     gboolean warm = choice->snapshot != NULL;
+    if (run->is_trial) {
+        state_free(run->state);
+        if (!(run->state = state_new_spare(context->store, error)))
+            return FALSE;
+    }
     if (!(run->stage = open_stage(run, choice, copy, error)))
         return FALSE;
 

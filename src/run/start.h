@@ -12,3 +12,6 @@ gboolean start_stage(Run *run, GError **error);
 /* Whether the stage has to be a copy. `draft` (may be NULL) is what the checkout has now. */
 gboolean start_wants_copy(const Context *context, const Snapshot *draft, gboolean *copy,
                           GError **error);
+
+/* If the choice is another checkout's draft, makes a snapshot of it. */
+gboolean start_seal_offer(Choice *choice, GError **error);

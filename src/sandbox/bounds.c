@@ -49,15 +49,19 @@ static gboolean rlimit_binds(rlim_t most)
     return child < 0;
 }
 
-gboolean bounds_enter(const Bounds *bounds, int others, GError **error)
+gboolean bounds_join(const Bounds *bounds, GError **error)
 {
     const Cgroup *cgroups[] = {bounds->memory, bounds->pids};
     for (gsize i = 0; i < G_N_ELEMENTS(cgroups); i++)
         if (cgroups[i] && cgroups[i]->procs >= 0 && !fd_write_all(cgroups[i]->procs, "0", 1))
             return error_errno(error, "cannot join the cgroup '%s'", cgroups[i]->path);
+    return TRUE;
+}
+
+gboolean bounds_set_rlimit(const Bounds *bounds, int others, GError **error)
+{
     if (!bounds->rlimit)
         return TRUE;
-
     struct rlimit present;
     getrlimit(RLIMIT_NPROC, &present);
     rlim_t most = MIN((rlim_t)(bounds->rlimit + others), present.rlim_max);

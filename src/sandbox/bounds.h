@@ -19,4 +19,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bounds, bounds_clear)
 
 /* In the command's process, once it has no capabilities. `others` is the number of berth's own
  * processes in its user namespace. */
-gboolean bounds_enter(const Bounds *bounds, int others, GError **error);
+gboolean bounds_join(const Bounds *bounds, GError **error);
+gboolean bounds_set_rlimit(const Bounds *bounds, int others, GError **error);

@@ -10,6 +10,7 @@ typedef enum {
     MESSAGE_EXEC_FAILED, /* with an errno */
     MESSAGE_KEY,         /* a key sent this signal to the job */
     MESSAGE_STOPPED,     /* with the signal */
+    MESSAGE_UNBOUNDED,   /* the default limit on processes is not in force */
     MESSAGE_LIMIT,       /* with the Hit */
     MESSAGE_ENDED,       /* with the wait status; no process is left */
     /* To init. */

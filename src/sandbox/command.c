@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/syscall.h"
 #include "policy/environment.h"
+#include "policy/rules.h"
 #include "sandbox/channel.h"
 #include "sandbox/filter.h"
 #include "sandbox/landlock.h"
@@ -38,6 +39,20 @@ gboolean command_drop_capabilities(GError **error)
            error_errno(error, "cannot drop capabilities");
 }
 
+/* A limit that is only a default is reported where one that was asked for is refused. */
+static gboolean enter_bounds(const Start *self, int others, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!bounds_join(self->bounds, error))
+        return FALSE;
+    if (bounds_set_rlimit(self->bounds, others, &cause))
+        return TRUE;
+    if (!g_str_equal(self->launch->policy->pids.origin, ORIGIN_DEFAULT))
+        return error_set(error, "%s", cause->message);
+    channel_send(self->channel, MESSAGE_UNBOUNDED, 0, NULL, -1);
+    return TRUE;
+}
+
 static gboolean confine(const Start *self, GError **error)
 {
     const Policy *policy = self->launch->policy;
@@ -45,7 +60,7 @@ static gboolean confine(const Start *self, GError **error)
     int others = self->job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
     /* Landlock comes first: it takes capabilities to open every rule's path. */
     return landlock_restrict(self->launch->rules, error) && command_drop_capabilities(error) &&
-           bounds_enter(self->bounds, others, error) && filter_install(error) &&
+           enter_bounds(self, others, error) && filter_install(error) &&
            (chdir(directory) == 0 || error_errno(error, "cannot enter '%s'", directory));
 }
 
@@ -58,6 +73,8 @@ static int start(void *data)
     const Start *self = data;
     GError *error = NULL;
     setpgid(0, self->job);
+    if (self->launch->policy->hermetic)
+        umask(022);
     if (!confine(self, &error)) {
         channel_send(self->channel, MESSAGE_FAILED, 0, error->message, -1);
         _exit(125);

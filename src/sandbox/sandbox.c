@@ -28,7 +28,7 @@ typedef struct {
     GError *error;
 } Launcher;
 
-static int catch_signals(void)
+static sigset_t list_signals(void)
 {
     static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
@@ -36,6 +36,12 @@ static int catch_signals(void)
     sigemptyset(&set);
     for (gsize i = 0; i < G_N_ELEMENTS(caught); i++)
         sigaddset(&set, caught[i]);
+    return set;
+}
+
+static int catch_signals(void)
+{
+    sigset_t set = list_signals();
     sigprocmask(SIG_BLOCK, &set, NULL);
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
@@ -50,6 +56,8 @@ static void handle_signal(Launcher *self)
         terminal_copy_size(&self->streams.terminal, self->streams.master);
     if (number == SIGWINCH && self->streams.terminal.wanted)
         return; /* the inner terminal has told the job */
+    if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
+        self->ending->interrupt = number;
     self->suspending |= number == SIGTSTP;
     channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
 }
@@ -112,9 +120,12 @@ static void handle_message(Launcher *self)
     else if (message.kind == MESSAGE_EXEC_FAILED)
         self->ending->exec_errno = message.value;
     else if (message.kind == MESSAGE_KEY)
-        kill(0, message.value); /* without berth, the calling script would have had it too */
+        kill(0, self->ending->interrupt =
+                    message.value); /* without berth, the calling script would have had it too */
     else if (message.kind == MESSAGE_STOPPED)
         handle_stop(self, message.value);
+    else if (message.kind == MESSAGE_UNBOUNDED)
+        self->ending->unbounded = TRUE;
     else if (message.kind == MESSAGE_LIMIT)
         self->ending->limit = MAX(self->ending->limit, (Hit)message.value);
     else if (message.kind == MESSAGE_ENDED)
@@ -188,4 +199,7 @@ void sandbox_release(Ending *ending)
     if (ending->init > 0 && kill(ending->init, SIGKILL) == 0)
         TEMP_FAILURE_RETRY(waitpid(ending->init, NULL, 0));
     ending->init = 0;
+    sigset_t set = list_signals();
+    if (!ending->interrupt)
+        sigprocmask(SIG_UNBLOCK, &set, NULL);
 }

@@ -41,6 +41,8 @@ typedef struct {
     int exec_errno;  /* why the program did not start, or 0 */
     gboolean killed; /* by SIGKILL or a limit, so it may not have tidied up */
     Hit limit;
+    gboolean unbounded; /* the default limit on processes could not be enforced */
+    int interrupt;      /* the signal with which the user asked it to end, or 0 */
     pid_t init;
 } Ending;
 
@@ -49,5 +51,5 @@ typedef struct {
 gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error);
 
 /* Taking the namespaces down is slow, so init holds on to them until the launcher has exited. One
- * that goes on to further runs lets go of them with this. */
+ * that goes on to further runs lets go of them, and of the signals, with this. */
 void sandbox_release(Ending *ending);

@@ -194,8 +194,8 @@ static gboolean write_changes(Apply *apply, const GArray *changes, GError **erro
             return FALSE;
     }
     plan_links(apply, changes);
-    if (!parallel_for(apply->files->len, write_range, apply, apply->wanted->observer,
-                      "staging sources", error) ||
+    if (!parallel_for(apply->files->len, PARALLEL_FILES, write_range, apply,
+                      apply->wanted->observer, "staging sources", error) ||
         !date_directories(apply, error))
         return FALSE;
 

@@ -7,7 +7,8 @@
 #include "base/path.h"
 
 typedef struct {
-    const Stage *stage;
+    int workspace;
+    const Tree *tree;
     const Scope *scope; /* NULL unless the copy goes to the same place in the checkout */
 } Export;
 
@@ -17,12 +18,12 @@ static gboolean copy(const Export *export, const char *path, int dir, const char
 {
     const char *from_name;
     struct stat st;
-    auto_fd int from = file_open_parent_at(export->stage->workspace, path, &from_name);
+    auto_fd int from = file_open_parent_at(export->workspace, path, &from_name);
     if (from < 0 || fstatat(from, from_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
         return error_errno(error, "cannot export '%s'", path);
     if (path_has_git(path) || entry_kind_from_mode(st.st_mode) == ENTRY_NONE ||
-        (export->scope && (entry_is_source(tree_find(export->stage->tree, path)) ||
-                           scope_is_hidden(export->scope, path))))
+        (export->scope &&
+         (entry_is_source(tree_find(export->tree, path)) || scope_is_hidden(export->scope, path))))
         return TRUE;
 
     if (!S_ISDIR(st.st_mode)) {
@@ -47,22 +48,22 @@ static gboolean copy(const Export *export, const char *path, int dir, const char
     return TRUE;
 }
 
-static gboolean check_present(const Stage *stage, const char *path, GError **error)
+static gboolean check_present(int workspace, const char *path, GError **error)
 {
     struct stat st;
     if (path_has_git(path))
         return error_set(error, "cannot export '%s': berth never writes to a .git", path);
-    if (file_stat_at(stage->workspace, path, &st))
+    if (file_stat_at(workspace, path, &st))
         return TRUE;
     if (errno == ELOOP)
         return error_set(error, "cannot export '%s': a symlink is on the way to it", path);
     return error_errno(error, "cannot export '%s' from the stage", path);
 }
 
-gboolean export_to_checkout(const Stage *stage, const Scope *scope, const char *path,
+gboolean export_to_checkout(int workspace, const Tree *tree, const Scope *scope, const char *path,
                             const char *checkout, GError **error)
 {
-    if (!check_present(stage, path, error))
+    if (!check_present(workspace, path, error))
         return FALSE;
     const char *name;
     auto_fd int root = file_open_at(AT_FDCWD, checkout, O_PATH | O_DIRECTORY, 0);
@@ -70,12 +71,25 @@ gboolean export_to_checkout(const Stage *stage, const Scope *scope, const char *
     if (parent < 0)
         return error_errno(error, "cannot make room for '%s' in the checkout, following no symlink",
                            path);
-    return copy(&(Export){stage, scope}, path, parent, name, error);
+    return copy(&(Export){workspace, tree, scope}, path, parent, name, error);
 }
 
-gboolean export_to(const Stage *stage, const char *path, const char *destination, GError **error)
+gboolean export_all(int workspace, const Tree *tree, const Policy *policy, gboolean succeeded,
+                    GError **error)
 {
-    if (!check_present(stage, path, error))
+    for (guint i = 0; i < policy->exports->len; i++) {
+        const char *path = policy->exports->pdata[i];
+        struct stat st;
+        if ((succeeded || file_stat_at(workspace, path, &st)) &&
+            !export_to_checkout(workspace, tree, policy->scope, path, policy->checkout, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean export_to(int workspace, const char *path, const char *destination, GError **error)
+{
+    if (!check_present(workspace, path, error))
         return FALSE;
     gboolean into =
         g_file_test(destination, G_FILE_TEST_IS_DIR) || g_str_has_suffix(destination, "/");
@@ -85,5 +99,5 @@ gboolean export_to(const Stage *stage, const char *path, const char *destination
     if (parent < 0)
         return error_errno(error, "cannot export to '%s'", dir);
     const char *name = path_name(into ? path : destination);
-    return copy(&(Export){stage, NULL}, path, parent, *name ? name : ".", error);
+    return copy(&(Export){workspace, NULL, NULL}, path, parent, *name ? name : ".", error);
 }

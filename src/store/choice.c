@@ -107,7 +107,7 @@ static gboolean is_adoptable(Search *search, const Snapshot *snapshot)
         pass_over(search, snapshot, part, reason);
     else if (mine && snapshot->made < wish->store->reset_at)
         pass_over(search, snapshot, "sharing", "this checkout has been reset since it made it");
-    else if (!mine && !snapshot->shared)
+    else if ((!mine || wish->only_shared) && !snapshot->shared)
         pass_over(search, snapshot, "sharing", "it was made under --no-share");
     else if ((reason = object_to_denied(wish, snapshot)))
         pass_over(search, snapshot, "deny", reason);

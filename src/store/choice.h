@@ -10,6 +10,7 @@ typedef struct {
     const GPtrArray *denied; /* globs of sources */
     const Tree *tree;
     Summary summary;
+    gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
 } Wish;
 
 typedef struct {

@@ -12,7 +12,7 @@
 static const char *const PARTS[] = {"path", "architecture", "libc", "tools", "variables"};
 
 /* Hashes are remembered in a tree file whose paths lack the leading slash. */
-static json_t *hash_tools(const Store *store, const Policy *policy, GError **error)
+json_t *key_hash_tools(const Store *store, GHashTable *tools, GError **error)
 {
     g_autofree char *cache = path_join(store->path, "tools");
     g_autoptr(Tree) known = tree_load(cache);
@@ -20,7 +20,6 @@ static json_t *hash_tools(const Store *store, const Policy *policy, GError **err
         known = tree_new();
     g_autoptr(Tree) updated = NULL;
     g_autoptr(json_t) hashes = json_object();
-    g_autoptr(GHashTable) tools = search_path_find_tools(policy);
     gint64 now = time_now(CLOCK_REALTIME);
 
     GHashTableIter iter;
@@ -30,7 +29,7 @@ static json_t *hash_tools(const Store *store, const Policy *policy, GError **err
         Entry entry = {0};
         if (!entry_read_at(&entry, AT_FDCWD, path, old))
             continue;
-        g_autofree char *id = hash_to_id(entry.hash);
+        g_autofree char *id = hash_to_hex(entry.hash);
         json_object_set_new(hashes, name, json_string(id));
         if ((old && file_stat_equal(&old->stat, &entry.stat)) ||
             file_stat_is_young(&entry.stat, now))
@@ -48,7 +47,8 @@ static json_t *hash_tools(const Store *store, const Policy *policy, GError **err
 
 json_t *key_new(const Store *store, const Policy *policy, GError **error)
 {
-    json_t *tools = hash_tools(store, policy, error);
+    g_autoptr(GHashTable) paths = search_path_find_tools(policy);
+    json_t *tools = key_hash_tools(store, paths, error);
     if (!tools)
         return NULL;
     json_t *variables = json_object();

@@ -7,6 +7,10 @@
 #include "store/store.h"
 
 json_t *key_new(const Store *store, const Policy *policy, GError **error);
+
+/* From the paths of tools by name to their SHA-256 by name. */
+json_t *key_hash_tools(const Store *store, GHashTable *tools, GError **error);
+
 char *key_id(const json_t *key);
 
 /* The first part in which `found` differs, or NULL. *reason says how. */

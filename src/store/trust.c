@@ -49,7 +49,16 @@ gboolean trust_approve(const Store *store, const Widening *widening, GError **er
     g_autofree char *dir = path_parent(file);
     g_autoptr(json_t) record = json_read(file);
     if (!record)
-        record = json_pack("{so s[]}", "grants", json_bytes_array(widening->grants), "guards");
+        record = json_pack("{so s[] s{}}", "grants", json_bytes_array(widening->grants), "guards",
+                           "whole");
+    json_object_set_new(json_object_get(record, "whole"), widening->whole, json_true());
     json_array_append_new(json_object_get(record, "guards"), json_bytes_array(widening->guards));
     return dir_ensure(dir, error) && json_write(file, record, error);
+}
+
+gboolean trust_check_whole(const Store *store, const Widening *widening)
+{
+    g_autofree char *file = find_file(store, widening);
+    g_autoptr(json_t) record = json_read(file);
+    return json_get_boolean(json_object_get(record, "whole"), widening->whole);
 }

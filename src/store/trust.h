@@ -7,3 +7,7 @@
 /* Whether exactly these grants were approved, with no guard that has gone since. */
 gboolean trust_check(const Store *store, const Widening *widening);
 gboolean trust_approve(const Store *store, const Widening *widening, GError **error);
+
+/* A check takes nothing from a config that was not approved as a whole: even a denial or a
+ * variable could change its verdict. */
+gboolean trust_check_whole(const Store *store, const Widening *widening);

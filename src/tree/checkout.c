@@ -41,12 +41,39 @@ Checkout *checkout_open(const char *root)
     return checkout;
 }
 
+static Checkout *open_bare(const char *dir)
+{
+    g_autofree char *head = g_str_equal(path_name(dir), ".git") ? NULL : read_in(dir, "HEAD");
+    g_autofree char *objects = head ? resolve_from(dir, "objects") : NULL;
+    g_autofree char *refs = objects ? resolve_from(dir, "refs") : NULL;
+    if (!refs)
+        return NULL;
+    Checkout *checkout = g_new(Checkout, 1);
+    *checkout = (Checkout){g_strdup(dir), g_strdup(dir), g_strdup(dir), NULL, TRUE};
+    return checkout;
+}
+
+static gboolean tracks(const Checkout *checkout, const char *dir)
+{
+    g_autofree char *literal = g_strconcat(":(literal)", path_below(dir, checkout->root), NULL);
+    g_autofree char *listing =
+        git_run_line(checkout->root, GIT_ARGS("ls-files", "--", literal), 0, NULL);
+    return !listing || *listing || path_below(dir, checkout->git_dir);
+}
+
 Checkout *checkout_find(const char *dir, GError **error)
 {
+    g_autoptr(Checkout) bare = NULL;
     for (g_autofree char *root = g_strdup(dir);;) {
+        /* A checkout comes first: a commit can hold what looks like a bare repository, with a
+         * config that would make git run its programs. */
         Checkout *checkout = checkout_open(root);
-        if (checkout)
+        if (checkout && bare && !tracks(checkout, bare->root))
+            g_clear_pointer(&checkout, checkout_free);
+        else if (checkout)
             return checkout;
+        if (!bare)
+            bare = open_bare(root);
         g_autofree char *pointer = read_in(root, ".git");
         if (pointer && *pointer) {
             error_set(error, "'%s/.git' leads to no repository; try 'git worktree repair'", root);
@@ -57,6 +84,8 @@ Checkout *checkout_find(const char *dir, GError **error)
         g_autofree char *child = root;
         root = path_parent(child);
     }
+    if (bare)
+        return g_steal_pointer(&bare);
     Checkout *checkout = g_new0(Checkout, 1);
     checkout->root = g_strdup(dir);
     return checkout;

@@ -13,6 +13,7 @@ typedef struct {
     /* Without git: an empty repository, so that git can still apply .gitignore. The owner of the
      * store sets this before any call below that runs git. */
     char *empty_git_dir;
+    gboolean bare; /* then the root is the repository itself */
 } Checkout;
 
 /* The checkout that the resolved directory `dir` lies in: `dir` itself if git has none. */

@@ -36,41 +36,69 @@ static GStrv git_environment(void)
     return environment;
 }
 
-Git *git_start(const char *dir, const char *const *args, const GString *input, GError **error)
+/* Returns a descriptor for git to write to, which the caller closes. */
+static int make_output(const Git *git, const GitCall *call)
+{
+    int ends[2];
+    if (call->max_output && (ftruncate(git->output, (off_t)call->max_output) < 0 ||
+                             fcntl(git->output, F_ADD_SEALS, F_SEAL_GROW) < 0))
+        return -1;
+    if (!call->stream)
+        return fcntl(git->output, F_DUPFD_CLOEXEC, 0);
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
+    *call->stream = fdopen(ends[0], "r");
+    return ends[1];
+}
+
+Git *git_call(const GitCall *call, GError **error)
 {
     g_autoptr(Git) git = g_new0(Git, 1);
-    git->dir = g_strdup(dir);
-    git->output = memfd_create("git", MFD_CLOEXEC);
+    const GString *input = call->input;
+    git->dir = g_strdup(call->dir);
+    git->output = memfd_create("git", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     git->messages = memfd_create("git", MFD_CLOEXEC);
     auto_fd int in = memfd_create("git", MFD_CLOEXEC);
-    if (git->output < 0 || git->messages < 0 || in < 0 ||
+    auto_fd int out = make_output(git, call);
+    if (git->output < 0 || git->messages < 0 || in < 0 || out < 0 ||
         (input && (!fd_write_all(in, input->str, input->len) || lseek(in, 0, SEEK_SET) < 0))) {
         error_errno(error, "cannot run git");
         return NULL;
     }
 
+    /* Before git 2.42, the config could turn replace refs back on against the environment. */
+    const char *const *start = GIT_ARGS("git", "-C", call->dir, "-c", "core.fsmonitor=", "-c",
+                                        "core.useReplaceRefs=false");
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    for (const char *const *arg = GIT_ARGS("git", "-C", dir, "-c", "core.fsmonitor="); *arg; arg++)
+    for (const char *const *arg = start; *arg; arg++)
         g_ptr_array_add(argv, (char *)*arg);
-    for (; *args; args++)
-        g_ptr_array_add(argv, (char *)*args);
+    for (const char *const *arg = call->args; *arg; arg++)
+        g_ptr_array_add(argv, (char *)*arg);
     g_ptr_array_add(argv, NULL);
 
     /* With these flags GLib uses posix_spawn(), which does not copy the page tables. */
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     g_auto(GStrv) environment = git_environment();
+    if (call->variable)
+        environment = g_environ_setenv(environment, call->variable, call->value, TRUE);
     if (!g_spawn_async_with_fds(NULL, (char **)argv->pdata, environment, flags, NULL, NULL,
-                                &git->pid, in, git->output, git->messages, error)) {
+                                &git->pid, in, out, git->messages, error)) {
         error_prefix(error, "berth needs git on PATH");
         return NULL;
     }
     return g_steal_pointer(&git);
 }
 
+Git *git_start(const char *dir, const char *const *args, const GString *input, GError **error)
+{
+    return git_call(&(GitCall){dir, args, .input = input}, error);
+}
+
 static GBytes *read_back(int fd)
 {
-    gsize size = (gsize)lseek(fd, 0, SEEK_END);
+    gsize size = (gsize)lseek(fd, 0, SEEK_CUR);
     char *data = g_malloc(size + 1);
     gsize done = 0;
     for (gssize n; done < size && (n = pread(fd, data + done, size - done, (off_t)done)) > 0;)
@@ -109,6 +137,12 @@ GBytes *git_run(const char *dir, const char *const *args, int max_status, GError
 {
     g_autoptr(Git) git = git_start(dir, args, NULL, error);
     return git ? git_wait(git, max_status, error) : NULL;
+}
+
+char *git_run_line(const char *dir, const char *const *args, int max_status, GError **error)
+{
+    g_autoptr(GBytes) output = git_run(dir, args, max_status, error);
+    return output ? g_strchomp(g_strdup(g_bytes_get_data(output, NULL))) : NULL;
 }
 
 const char *git_next_field(GBytes *output, const char *field)

@@ -2,12 +2,25 @@
  * blocks on another.
  *
  * Variables that point git at another repository (a hook's GIT_DIR, say) are removed, and git is
- * told not to write, fetch or start a file monitor. */
+ * told not to write, fetch, start a file monitor or let one object stand for another. */
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 typedef struct Git Git;
+
+typedef struct {
+    const char *dir;
+    const char *const *args;
+    const GString *input; /* its standard input, or NULL */
+    const char *variable; /* one to set in its environment, or NULL */
+    const char *value;
+    gsize max_output; /* 0 for no limit; git fails if it writes more */
+    FILE **stream;    /* if not NULL: set to its output, to read while it runs and then close */
+} GitCall;
+
+Git *git_call(const GitCall *call, GError **error);
 
 /* Runs `git -C dir ARGS`, with `input` (may be NULL) as its standard input. */
 Git *git_start(const char *dir, const char *const *args, const GString *input, GError **error);
@@ -20,6 +33,9 @@ void git_free(Git *git);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Git, git_free)
 
 GBytes *git_run(const char *dir, const char *const *args, int max_status, GError **error);
+
+/* The output as one line of text. */
+char *git_run_line(const char *dir, const char *const *args, int max_status, GError **error);
 
 /* Steps through output that is a series of NUL-terminated fields: pass NULL for the first. */
 const char *git_next_field(GBytes *output, const char *field);

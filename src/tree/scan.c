@@ -191,20 +191,6 @@ static gboolean read_range(gpointer data, guint begin, guint end, GError **error
     return TRUE;
 }
 
-static void add_mount_points(Scan *scan)
-{
-    for (guint i = 0; i < scan->scope->withheld->len; i++) {
-        const char *path = scan->scope->withheld->pdata[i];
-        struct stat st;
-        if (path_has_git(path))
-            continue;
-        if (file_stat_at(scan->sources->root, path, &st) && S_ISDIR(st.st_mode))
-            tree_add(scan->sources->tree, path, ENTRY_DIRECTORY);
-        else
-            sources_add_made(scan->sources, path, g_bytes_new_static("", 0), NULL);
-    }
-}
-
 static gboolean add_stand_ins(Scan *scan, GError **error)
 {
     for (guint i = 0; i < scan->repositories->len; i++) {
@@ -238,10 +224,10 @@ Sources *scan_checkout(const Checkout *checkout, const Scope *scope, const char 
 
     g_autoptr(Tree) known = tree_load(cache);
     scan.known = known;
-    if (!parallel_for(tree_size(sources->tree), read_range, &scan, observer, "reading sources",
-                      error))
+    if (!parallel_for(tree_size(sources->tree), PARALLEL_FILES, read_range, &scan, observer,
+                      "reading sources", error))
         return NULL;
-    add_mount_points(&scan);
+    sources_add_mount_points(sources, scope, checkout->root);
     if (!add_stand_ins(&scan, error))
         return NULL;
     tree_finish(sources->tree);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 
 Sources *sources_new(void)
@@ -36,6 +37,19 @@ void sources_add_made(Sources *sources, const char *path, GBytes *content, const
     tree_add(sources->tree, path, ENTRY_FILE)->hash =
         identity ? *identity : hash_data(size ? data : "", size);
     g_hash_table_insert(sources->made, g_strdup(path), content);
+}
+
+void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root)
+{
+    for (guint i = 0; i < scope->withheld->len; i++) {
+        const char *path = scope->withheld->pdata[i];
+        g_autofree char *host = path_join(root, path);
+        struct stat st;
+        if (file_stat_at(AT_FDCWD, host, &st) && S_ISDIR(st.st_mode))
+            tree_add(sources->tree, path, ENTRY_DIRECTORY);
+        else
+            sources_add_made(sources, path, g_bytes_new_static("", 0), NULL);
+    }
 }
 
 static int create(const Entry *entry, int dir, const char *name)

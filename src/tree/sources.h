@@ -1,6 +1,7 @@
 /* The tree that a run wants, and the means to get each entry's content. */
 #pragma once
 
+#include "tree/scope.h"
 #include "tree/tree.h"
 
 /* Where the object directories of the .git stand-ins appear inside, numbered from 0. */
@@ -22,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 /* Adds a file that berth makes up, taking over `content`. It counts as changed when `identity`
  * does, or its content if that is NULL. */
 void sources_add_made(Sources *sources, const char *path, GBytes *content, const Hash *identity);
+
+/* Adds an empty file or directory for each withheld path, as the checkout at `root` has it. */
+void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root);
 
 /* A symlink's target; NULL with errno. */
 char *sources_read_link(const Sources *sources, const Entry *link);

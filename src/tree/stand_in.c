@@ -107,14 +107,13 @@ static char *read_branch(const Checkout *checkout)
         return g_strdup(head + strlen("ref: "));
 
     /* The real HEAD is in a reftable. */
-    g_autoptr(GBytes) name = checkout_run_git(checkout, GIT_ARGS("symbolic-ref", "HEAD"), 0, NULL);
-    return name ? g_strchomp(g_strdup(g_bytes_get_data(name, NULL))) : NULL;
+    return git_run_line(checkout->root, GIT_ARGS("symbolic-ref", "HEAD"), 0, NULL);
 }
 
 /* Returns HEAD's commit, or "". */
-static char *add_refs(StandIn *self, const char *listing)
+static char *add_refs(StandIn *self, const char *listing, const char *detached)
 {
-    g_autofree char *branch = read_branch(self->checkout);
+    g_autofree char *branch = detached ? NULL : read_branch(self->checkout);
     char commit[SHA256_HEX_LENGTH + 1] = "";
     GString *packed = g_string_new(NULL);
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
@@ -128,6 +127,8 @@ static char *add_refs(StandIn *self, const char *listing)
         else if (!g_str_equal(name, "refs/stash"))
             g_string_append_printf(packed, "%s %s\n", *line, name);
     }
+    if (detached)
+        g_strlcpy(commit, detached, sizeof commit);
     add_text(self, "packed-refs", g_string_free(packed, FALSE), NULL);
     if (branch && *commit)
         add_text(self, branch, g_strconcat(commit, "\n", NULL), NULL);
@@ -141,8 +142,8 @@ static char *add_refs(StandIn *self, const char *listing)
     return g_strdup(commit);
 }
 
-gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
-                      GError **error)
+static gboolean add_all_but_index(StandIn *self, const char *prefix, const char *detached,
+                                  Sources *sources, GError **error)
 {
     g_autoptr(GBytes) refs = git_wait(self->refs, 1, error);
     g_autoptr(GBytes) settings = refs ? git_wait(self->config, 1, error) : NULL;
@@ -156,15 +157,40 @@ gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sour
     g_autofree char *tags = path_join(self->dir, "refs/tags");
     tree_add(sources->tree, heads, ENTRY_DIRECTORY);
     tree_add(sources->tree, tags, ENTRY_DIRECTORY);
-    g_autofree char *commit = add_refs(self, g_bytes_get_data(refs, NULL));
+    g_autofree char *commit = add_refs(self, g_bytes_get_data(refs, NULL), detached);
     if (!*prefix) {
         g_free(sources->head);
         sources->head = g_steal_pointer(&commit);
     }
     add_config(self, settings);
     add_alternates(self);
-    add_index(self, index);
     add_copy(self, self->checkout->common_dir, "shallow", NULL);
+    return TRUE;
+}
+
+gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
+                      GError **error)
+{
+    if (!add_all_but_index(self, prefix, NULL, sources, error))
+        return FALSE;
+    add_index(self, index);
     add_copy(self, self->checkout->common_dir, "info/exclude", NULL);
+    return TRUE;
+}
+
+gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scratch,
+                             Sources *sources, GError **error)
+{
+    g_autofree char *index = path_join(scratch, "index");
+    GitCall call = {self->checkout->root,
+                    GIT_ARGS("-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c",
+                             "core.sparseCheckout=false", "-c", "core.protectNTFS=false", "-c",
+                             "submodule.recurse=false", "read-tree", commit),
+                    .variable = "GIT_INDEX_FILE", .value = index};
+    g_autoptr(Git) git = git_call(&call, error);
+    g_autoptr(GBytes) done = git ? git_wait(git, 0, error) : NULL;
+    if (!done || !add_all_but_index(self, "", commit, sources, error))
+        return FALSE;
+    add_copy(self, scratch, "index", NULL);
     return TRUE;
 }

@@ -16,5 +16,9 @@ StandIn *stand_in_start(const Checkout *checkout, GError **error);
 gboolean stand_in_add(StandIn *stand_in, const char *prefix, const Hash *index, Sources *sources,
                       GError **error);
 
+/* Adds a .git that is detached at `commit`. Its index is made in the directory `scratch`. */
+gboolean stand_in_add_commit(StandIn *stand_in, const char *commit, const char *scratch,
+                             Sources *sources, GError **error);
+
 void stand_in_free(StandIn *stand_in);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandIn, stand_in_free)

@@ -57,11 +57,21 @@ static void add_parents(Tree *tree, const char *path)
     }
 }
 
+static gboolean is_sorted(const GArray *entries)
+{
+    for (guint i = 1; i < entries->len; i++)
+        if (compare_entries(&g_array_index(entries, Entry, i - 1),
+                            &g_array_index(entries, Entry, i)) > 0)
+            return FALSE;
+    return TRUE;
+}
+
 void tree_finish(Tree *tree)
 {
     g_autoptr(GArray) added = tree->entries;
     tree->entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), added->len + added->len / 8);
-    g_array_sort(added, compare_entries); /* stable */
+    if (!is_sorted(added))
+        g_array_sort(added, compare_entries); /* stable */
     tree_add(tree, "", ENTRY_DIRECTORY);
 
     for (guint i = 0; i < added->len; i++) {

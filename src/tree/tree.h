@@ -18,9 +18,10 @@ typedef enum {
 typedef struct {
     const char *path;
     EntryKind kind;
-    gboolean restamp; /* its time in the stage has stood for other content too */
-    Hash hash;        /* of the content or the link's target; zero for a directory */
-    FileStat stat;    /* of the file that had this content: in the checkout, or in a layer */
+    gboolean restamp;    /* its time in the stage has stood for other content too */
+    gboolean is_pointer; /* it names a file that Git LFS keeps; known only for commits */
+    Hash hash;           /* of the content or the link's target; zero for a directory */
+    FileStat stat;       /* of the file that had this content: in the checkout, or in a layer */
 } Entry;
 
 typedef struct {

@@ -4,10 +4,15 @@
 
 static const char MAGIC[] = "berth tree 1\n";
 
+enum {
+    FLAG_RESTAMP = 1,
+    FLAG_POINTER = 2,
+};
+
 /* Little-endian; the path and a NUL follow. */
 typedef struct __attribute__((packed)) {
     guint8 kind;
-    guint8 restamp;
+    guint8 flags;
     Hash hash;
     guint64 inode;
     gint64 size;
@@ -36,7 +41,8 @@ Tree *tree_load(const char *path)
         if (!name_end || record->kind == ENTRY_NONE || record->kind > ENTRY_SYMLINK)
             return NULL;
         Entry *entry = tree_add(tree, name, record->kind);
-        entry->restamp = record->restamp;
+        entry->restamp = (record->flags & FLAG_RESTAMP) != 0;
+        entry->is_pointer = (record->flags & FLAG_POINTER) != 0;
         entry->hash = record->hash;
         entry->stat = (FileStat){GUINT64_FROM_LE(record->inode), GINT64_FROM_LE(record->size),
                                  GINT64_FROM_LE(record->mtime), GINT64_FROM_LE(record->ctime)};
@@ -51,7 +57,8 @@ gboolean tree_save(const Tree *tree, const char *path, GError **error)
     for (guint i = 0; i < tree_size(tree); i++) {
         const Entry *entry = tree_entry(tree, i);
         Record record = {(guint8)entry->kind,
-                         (guint8)entry->restamp,
+                         (entry->restamp ? FLAG_RESTAMP : 0) |
+                             (entry->is_pointer ? FLAG_POINTER : 0),
                          entry->hash,
                          GUINT64_TO_LE(entry->stat.inode),
                          GINT64_TO_LE(entry->stat.size),

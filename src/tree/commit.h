@@ -1,0 +1,41 @@
+/* Trees from commits, read from raw objects so that no config, attribute or hook has any effect.
+ * In such a tree an entry's hash is its git object id, padded with zeros. */
+#pragma once
+
+#include "tree/checkout.h"
+#include "tree/tree.h"
+
+/* A repository's objects, and those of the submodules that it has locally. */
+typedef struct {
+    const Checkout *checkout;
+    char *alternates; /* the submodules' object directories; NULL until one is met */
+    guint id_length;  /* in hexadecimal digits */
+} Objects;
+
+void objects_clear(Objects *objects);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Objects, objects_clear)
+
+/* Starts git with access to all of them. */
+Git *objects_call(const Objects *objects, GitCall call, GError **error);
+
+typedef struct {
+    char *id;
+    char *tree;
+    char *subject;
+    gint64 time;
+} Commit;
+
+void commit_free(Commit *commit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Commit, commit_free)
+
+Commit *commit_find(const Checkout *checkout, const char *revision, GError **error);
+
+/* The ids of the commits in "A..B", oldest first. */
+GStrv commit_list_range(const Checkout *checkout, const char *range, GError **error);
+
+/* With its submodules. Refuses a tree that could not be written out safely, and names the entry. */
+Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error);
+
+/* The paths at which two commits differ. */
+GPtrArray *commit_list_differences(const Checkout *checkout, const Commit *a, const Commit *b,
+                                   GError **error);
