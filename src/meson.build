@@ -13,6 +13,7 @@ core_sources = files(
   'policy/denials.c',
   'policy/describe.c',
   'policy/environment.c',
+  'policy/git_rules.c',
   'policy/grants.c',
   'policy/mounts.c',
   'policy/places.c',

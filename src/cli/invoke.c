@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,6 +107,20 @@ static gboolean check_count(const CliCommand *command, char **args, char **after
                      command->takes & TAKES_COMMAND ? "command" : "path");
 }
 
+/* A shell goes on with its script or loop after Ctrl-C unless the child died of it. It reports that
+ * as 130 as well. A session's leader has no shell above it on this terminal. */
+static void die_of_interrupt(void)
+{
+    if (getsid(0) == getpid())
+        return;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    fflush(stdout);
+    raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
 static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocation *invocation,
                         GError **error)
 {
@@ -121,7 +136,16 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
         return FALSE;
     console.settings = context->settings;
     invocation->context = context;
-    return command->execute(invocation, error);
+    gboolean done = command->execute(invocation, error);
+    if (done && context->ended_by_key)
+        die_of_interrupt();
+    return done;
+}
+
+/* GLib would convert to the C locale's ASCII. */
+static void print_help(const char *text)
+{
+    fputs(text, stdout);
 }
 
 int cli_invoke(const CliCommand *command, char **argv)
@@ -129,6 +153,7 @@ int cli_invoke(const CliCommand *command, char **argv)
     gboolean runs = (command->takes & TAKES_STATUS) != 0;
     g_autofree char *name = g_strconcat("berth ", command->name, NULL);
     g_set_prgname(name);
+    g_set_print_handler(print_help);
     g_auto(Parsed) parsed = {.flags = settings_new(),
                              .options = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
                                                               (GDestroyNotify)g_ptr_array_unref)};

@@ -3,8 +3,6 @@
 
 #include "policy/settings.h"
 
-#define CONFIG_NAME "berth.yaml"
-
 /* A missing file adds nothing. Relative paths in it start from `base`. An error names the file and
  * the line. */
 gboolean config_read(const char *file, const char *base, Settings *settings, GError **error);

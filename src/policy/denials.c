@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -23,7 +22,7 @@ typedef struct {
     Policy *policy;
     GPtrArray *granted; /* the rules as they were before any denial */
     GPtrArray *denied;  /* resolved host paths */
-    GPtrArray *mounts;  /* the host's, once read */
+    GPtrArray *mounts;  /* the host's; NULL if the user names no path */
 } Denials;
 
 /* The place inside at which `view` shows the host's `path`, unless another rule covers it. */
@@ -104,12 +103,15 @@ static gboolean deny(Denials *denials, const Resolved *target, const char *origi
     return TRUE;
 }
 
+static GPtrArray *find_aliases(const Denials *denials, const char *path)
+{
+    return denials->mounts ? mounts_find_aliases(denials->mounts, path) : strings_new();
+}
+
 static gboolean deny_with_aliases(Denials *denials, const Resolved *target, const char *origin,
                                   GError **error)
 {
-    if (!denials->mounts)
-        denials->mounts = mounts_read();
-    g_autoptr(GPtrArray) aliases = mounts_find_aliases(denials->mounts, target->path);
+    g_autoptr(GPtrArray) aliases = find_aliases(denials, target->path);
     for (guint i = 0; i < aliases->len; i++)
         if (!deny(denials, &(Resolved){aliases->pdata[i], .failure = target->failure}, origin,
                   error))
@@ -196,6 +198,21 @@ static gboolean deny_settings(Denials *denials, const Settings *settings, GError
     return TRUE;
 }
 
+/* A symlink that is mounted on itself cannot be pointed elsewhere. */
+static void pin_hops(Denials *denials, const Resolved *target)
+{
+    for (guint i = 0; i < denials->granted->len; i++) {
+        const Rule *view = denials->granted->pdata[i];
+        for (guint j = 0; view->access == ACCESS_READ_WRITE && j < target->hops->len; j++) {
+            const Hop *hop = target->hops->pdata[j];
+            g_autofree char *place = find_place(denials, view, hop->path);
+            if (place)
+                rules_add(denials->policy->rules, RULE_HOST, ACCESS_READ_ONLY, place, hop->path,
+                          ORIGIN_DEFAULT);
+        }
+    }
+}
+
 /* A run that could write berth's store or config could widen the next one. */
 static gboolean deny_own(Denials *denials, const char *path, gboolean is_dir, GError **error)
 {
@@ -210,9 +227,13 @@ static gboolean deny_own(Denials *denials, const char *path, gboolean is_dir, GE
                              view->source, view->origin, target->path);
         writable |= view->access == ACCESS_READ_WRITE && path_below(target->path, view->source);
     }
-    if (target->failure && writable && is_dir && dir_ensure(target->path, NULL))
+    pin_hops(denials, target);
+    if (target->failure == ENOENT && writable && is_dir) {
+        g_ptr_array_add(denials->policy->to_create, g_strdup(target->path));
         target->failure = 0;
-    return (target->failure && !writable) || deny(denials, target, ORIGIN_DEFAULT, error) ||
+    }
+    return (target->failure && !writable) ||
+           deny_with_aliases(denials, target, ORIGIN_DEFAULT, error) ||
            error_prefix(error, "cannot keep berth's own '%s' out of the run", target->path);
 }
 
@@ -228,14 +249,14 @@ static gboolean deny_defaults(Denials *denials, GError **error)
     g_auto(GStrv) secrets = presets_list("system", "deny_to_root");
     for (char **path = secrets; *path && geteuid() == 0; path++) {
         g_autoptr(Resolved) target = resolve_path(*path);
-        if (!target->failure && !deny(denials, target, ORIGIN_DEFAULT, error))
+        if (!target->failure && !deny_with_aliases(denials, target, ORIGIN_DEFAULT, error))
             return FALSE;
     }
     return TRUE;
 }
 
 /* Every place on the host where the checkout keeps git's data. */
-static GPtrArray *list_git_paths(const Checkout *checkout)
+static GPtrArray *list_git_paths(const Denials *denials, const Checkout *checkout)
 {
     GPtrArray *paths = checkout_submodules(checkout);
     g_ptr_array_add(paths, g_strdup(""));
@@ -245,6 +266,8 @@ static GPtrArray *list_git_paths(const Checkout *checkout)
     }
     strings_add_once(paths, checkout->git_dir);
     strings_add_once(paths, checkout->common_dir);
+    for (guint i = paths->len; i-- > 0;)
+        g_ptr_array_extend_and_steal(paths, find_aliases(denials, paths->pdata[i]));
     return paths;
 }
 
@@ -268,7 +291,7 @@ static gboolean protect_git(Denials *denials, const Checkout *checkout, GError *
     Policy *policy = denials->policy;
     if (!history_reveals(denials, checkout, error))
         return FALSE;
-    g_autoptr(GPtrArray) paths = list_git_paths(checkout);
+    g_autoptr(GPtrArray) paths = list_git_paths(denials, checkout);
     const char *origin = policy->hermetic ? ORIGIN_DEFAULT : ORIGIN_HISTORY;
     for (guint i = 0; i < denials->granted->len; i++) {
         const Rule *view = denials->granted->pdata[i];
@@ -289,10 +312,6 @@ static gboolean protect_git(Denials *denials, const Checkout *checkout, GError *
     g_autofree char *stand_in = path_join(policy->workspace, ".git");
     if (!policy->live && policy->scope->without_git)
         rules_add(policy->idle, RULE_MASK, ACCESS_DENY, stand_in, checkout->git_dir, origin);
-    else if (!policy->live &&
-             !policy->hermetic) /* a check learns of its stand-in from the commit */
-        rules_add(policy->rules, RULE_WORKSPACE, ACCESS_READ_ONLY, stand_in, ".git",
-                  ORIGIN_DEFAULT);
     return TRUE;
 }
 
@@ -302,7 +321,9 @@ gboolean denials_add_rules(Policy *policy, const Settings *settings, const Check
     g_autoptr(GPtrArray) granted = g_ptr_array_new();
     g_autoptr(GPtrArray) denied = strings_new();
     g_ptr_array_extend(granted, policy->rules, NULL, NULL);
-    Denials denials = {policy, granted, denied, NULL};
+    gboolean named = settings_last(settings, KEY_DENY) || settings_last(settings, KEY_READ_ONLY) ||
+                     settings_last(settings, KEY_READ_WRITE);
+    Denials denials = {policy, granted, denied, named ? mounts_read() : NULL};
     gboolean done = deny_settings(&denials, settings, error) && deny_defaults(&denials, error) &&
                     (!checkout->git_dir || protect_git(&denials, checkout, error));
     g_clear_pointer(&denials.mounts, g_ptr_array_unref);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/denials.h"
 #include "policy/environment.h"
+#include "policy/git_rules.h"
 #include "policy/grants.h"
 #include "policy/presets.h"
 #include "policy/quantity.h"
@@ -40,6 +41,7 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->idle = rules_new();
     policy->variables = environment_new();
     policy->exports = strings_new();
+    policy->to_create = strings_new();
     policy->scope = scope_new();
     policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
@@ -59,6 +61,7 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->idle);
     g_ptr_array_unref(policy->variables);
     g_ptr_array_unref(policy->exports);
+    g_ptr_array_unref(policy->to_create);
     scope_free(policy->scope);
     g_free(policy->net);
     limit_clear(&policy->timeout);
@@ -160,20 +163,6 @@ static gboolean add_scope(Policy *policy, const Settings *settings, GError **err
     return TRUE;
 }
 
-/* Under --live, a linked worktree's or a submodule's .git is a file that points to the host. */
-static void add_live_git(Policy *policy, const Checkout *checkout)
-{
-    if (!checkout->git_dir || path_below(checkout->git_dir, checkout->root))
-        return;
-    g_autofree char *file = path_join(policy->workspace, ".git");
-    g_autofree char *pointer = g_strconcat("gitdir: ", checkout->git_dir, "\n", NULL);
-    rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, pointer, ORIGIN_DEFAULT);
-    rules_add(policy->rules, RULE_HOST, ACCESS_READ_ONLY, checkout->common_dir,
-              checkout->common_dir, ORIGIN_DEFAULT);
-    rules_add(policy->rules, RULE_LINK, ACCESS_READ_ONLY, checkout->root, policy->workspace,
-              ORIGIN_DEFAULT);
-}
-
 /* A directory is lent under a layer, as tools keep caches in their dependencies. */
 static gboolean lend_inputs(Policy *policy, const Settings *settings, GError **error)
 {
@@ -233,9 +222,13 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     if (policy->hermetic && !lend_inputs(policy, settings, error))
         return NULL;
     if (policy->live)
-        add_live_git(policy, checkout);
+        git_rules_add_live(policy, checkout);
+    /* Denials look for every place where something shows, so what does not show goes first. */
+    rules_rank(policy->rules, policy->idle);
     if (!denials_add_rules(policy, settings, checkout, error))
         return NULL;
+    if (!policy->live && !policy->scope->without_git)
+        git_rules_add_stand_ins(policy, checkout);
     rules_rank(policy->rules, policy->idle);
     return g_steal_pointer(&policy);
 }

@@ -74,7 +74,8 @@ typedef struct {
     /* Rules that have no effect of their own: outranked, or denials of what is absent anyway. */
     GPtrArray *idle;
     GPtrArray *variables;
-    GPtrArray *exports; /* relative to the workspace */
+    GPtrArray *exports;   /* relative to the workspace */
+    GPtrArray *to_create; /* berth's own directories on the host, which must exist to be masked */
     Scope *scope;
     gboolean live;
     gboolean hermetic; /* it is for a check */

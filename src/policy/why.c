@@ -118,7 +118,9 @@ static void explain_absence(Why *why, const Policy *policy, const char *path)
     for (guint i = 0; i < policy->rules->len && !why->remark; i++) {
         const Rule *rule = policy->rules->pdata[i];
         g_autofree char *other =
-            rule->kind == RULE_HOST ? path_rebase(host, rule->source, rule->path) : NULL;
+            rule->kind == RULE_HOST        ? path_rebase(host, rule->source, rule->path)
+            : rule->kind == RULE_WORKSPACE ? path_rebase(host, policy->checkout, policy->workspace)
+                                           : NULL;
         if (other && !g_str_equal(other, why->inside))
             why->remark =
                 g_strdup_printf("it does not exist inside under this name, but as '%s'", other);

@@ -192,6 +192,7 @@ json_t *check_execute(Context *context, const CheckRequest *request, int *status
         if (!cause && (check.commit = commit_find(context->checkout, revisions[i], &cause)))
             judge(&check, &cause);
         json_array_append(reports, verdict_give(&check, cause));
+        context->ended_by_key = check.ending.ended_by_key;
         interrupted = check.ending.interrupt != 0;
         stored |= check.prepared || check.stage || (check.source && check.source->is_new);
         check_clear(&check);

@@ -1,5 +1,6 @@
 #include "run/check_tree.h"
 
+#include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
@@ -84,8 +85,8 @@ gboolean check_tree_read(Check *check, GError **error)
         return FALSE;
     gboolean with_git = !leave_out_hidden(check) && !check->policy->scope->without_git;
     if (check->request->git && !with_git)
-        observer_tell(check->context->observer, NOTICE_WARNING,
-                      "leaving out .git: history would reveal a denied file");
+        return error_set(
+            error, "--git would reveal a denied file through history; leave out one or the other");
 
     Sources *sources = check->sources = sources_new();
     tree_free(sources->tree);

@@ -17,6 +17,7 @@ typedef struct {
     Settings *settings;   /* a view of those three */
     Store *store;
     Policy *policy;
+    gboolean ended_by_key; /* Ctrl-C killed the command */
 } Context;
 
 /* `directory` is resolved. */

@@ -59,6 +59,9 @@ static void mention_left_out(const Run *run)
         run->ending.status >= FIRST_SIGNAL_STATUS)
         return;
     const Context *context = run->context;
+    if (context->policy->scope->without_git && context->checkout->git_dir)
+        observer_tell(context->observer, NOTICE_WARNING,
+                      ".git was left out: history would reveal a denied file");
     g_autoptr(GPtrArray) ignored = ignore_list(context->checkout, NULL);
     g_autoptr(GPtrArray) named = strings_new();
     guint count = 0;

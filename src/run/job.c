@@ -5,6 +5,7 @@
 #include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/git_rules.h"
 #include "policy/rules.h"
 #include "store/state.h"
 
@@ -49,18 +50,26 @@ static void add_git_rules(const Job *job, GPtrArray *rules)
         g_autofree char *inside = path_join(job->policy->workspace, path);
         rules_add(rules, RULE_WORKSPACE, ACCESS_READ_ONLY, inside, path, ORIGIN_DEFAULT);
     }
-    for (guint i = 0; i < sources->object_dirs->len; i++) {
-        const char *host = sources->object_dirs->pdata[i];
-        g_autofree char *inside = g_strdup_printf(OBJECTS_PATH "/%u", i);
-        rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, inside, host, ORIGIN_DEFAULT);
-        /* It names host paths, and the stand-in lists those directories already. */
-        g_autofree char *borrowed = path_join(host, "info/alternates");
-        g_autofree char *cover = path_join(inside, "info/alternates");
-        if (g_file_test(borrowed, G_FILE_TEST_EXISTS))
-            rules_add(rules, RULE_FILE, ACCESS_READ_ONLY, cover, "", ORIGIN_DEFAULT);
+    for (guint i = 0; i < sources->object_dirs->len; i += 2)
+        git_rules_add_objects(rules, sources->object_dirs->pdata[i],
+                              sources->object_dirs->pdata[i + 1]);
+}
+
+/* The policy knows what a glob matches in the checkout, but not among the stage's outputs. */
+static void add_output_masks(const Job *job, GPtrArray *rules)
+{
+    const Policy *policy = job->policy;
+    g_autofree char *workspace = path_join(job->stage_root, "workspace");
+    g_autoptr(GPtrArray) matches = strings_new();
+    for (guint i = 0; i < policy->scope->denied->len; i++)
+        if (glob_has_wildcard(policy->scope->denied->pdata[i]))
+            glob_expand(workspace, policy->scope->denied->pdata[i], matches);
+    for (guint i = 0; i < matches->len; i++) {
+        g_autofree char *inside = path_rebase(matches->pdata[i], workspace, policy->workspace);
+        if (file_stat_at(AT_FDCWD, matches->pdata[i], &(struct stat){0}) &&
+            rules_find(policy->rules, inside)->kind == RULE_WORKSPACE)
+            rules_add(rules, RULE_MASK, ACCESS_DENY, inside, matches->pdata[i], "a denied glob");
     }
-    g_autoptr(GPtrArray) repeated = rules_new();
-    rules_rank(rules, repeated);
 }
 
 static GPtrArray *bind_rules(const Job *job, GError **error)
@@ -71,33 +80,73 @@ static GPtrArray *bind_rules(const Job *job, GError **error)
         rules_add_copy(rules, policy->rules->pdata[i]);
     if (job->sources)
         add_git_rules(job, rules);
+    if (job->stage_root) {
+        g_autoptr(GPtrArray) repeated = rules_new();
+        add_output_masks(job, rules);
+        rules_rank(rules, repeated);
+    }
+    for (guint i = 0; i < policy->to_create->len; i++)
+        if (!dir_ensure(policy->to_create->pdata[i], error))
+            return NULL;
     for (guint i = 0; i < rules->len; i++)
         if (!bind_rule(job, rules->pdata[i], error))
             return NULL;
     return g_steal_pointer(&rules);
 }
 
-static void explain_exec_failure(const Job *job, const Ending *ending)
+/* The flags that would make a program of the host start inside; NULL if it is visible there. */
+static char *suggest_grant(const Policy *policy, const char *program)
 {
-    const Policy *policy = job->policy;
+    g_autofree char *resolved = resolve_to_path(program);
+    g_autofree char *dir = path_parent(resolved);
+    g_autofree char *home = resolve_to_path(g_get_home_dir());
+    g_autofree char *typed_dir = path_parent(program);
+    gboolean linked = !g_str_equal(resolved, program) && !job_shows(policy, typed_dir);
+    if (access(program, F_OK) < 0 || path_below(resolved, policy->checkout) ||
+        (job_shows(policy, program) && !linked))
+        return NULL;
+    char *wanted = path_below(home, dir) || path_below(policy->checkout, dir) ? resolved : dir;
+    return text_quote_command(
+        (char *[]){(char *)"--ro", wanted, linked ? (char *)"--ro" : NULL, (char *)program, NULL});
+}
+
+static char *read_interpreter(const char *script)
+{
+    char line[256] = "";
+    g_autofree char *resolved = resolve_to_path(script);
+    auto_fd int fd = file_open_regular_at(AT_FDCWD, resolved, &(struct stat){0});
+    if (fd < 0 || read(fd, line, sizeof line - 1) < 2 || !g_str_has_prefix(line, "#!"))
+        return NULL;
+    const char *start = line + 2 + strspn(line + 2, " \t");
+    return g_strndup(start, strcspn(start, " \t\n"));
+}
+
+static char *explain_absence(const Job *job)
+{
     const char *name = job->argv[0];
     g_autofree char *host = strchr(name, '/')
                                 ? g_canonicalize_filename(name, job->context->directory)
                                 : g_find_program_in_path(name);
-    g_autofree char *resolved = host && access(host, F_OK) == 0 ? resolve_to_path(host) : NULL;
-    const char *cause = g_strerror(ending->exec_errno);
-    g_autofree char *dir = resolved ? path_parent(resolved) : NULL;
-    g_autofree char *quoted = dir ? text_quote_command((char *[]){dir, NULL}) : NULL;
-    g_autofree char *advice = NULL;
+    g_autofree char *grant = host ? suggest_grant(job->policy, host) : NULL;
+    if (grant)
+        return g_strdup_printf("it is on the host, but not inside; add %s", grant);
+    g_autofree char *interpreter = host ? read_interpreter(host) : NULL;
+    if (interpreter && g_str_has_suffix(interpreter, "\r"))
+        return g_strdup("its #! line ends in a carriage return; save it with Unix line ends");
+    grant = interpreter && *interpreter == '/' ? suggest_grant(job->policy, interpreter) : NULL;
+    if (grant)
+        return g_strdup_printf("its interpreter '%s' is on the host, but not inside; add %s",
+                               interpreter, grant);
+    return g_strdup(strchr(name, '/') ? g_strerror(ENOENT) : "command not found");
+}
 
-    if (ending->exec_errno == ENOENT && !resolved)
-        cause = "command not found";
-    else if (ending->exec_errno == ENOENT && job_shows(policy, resolved) && job_shows(policy, host))
-        advice = g_strdup("; if it is a script, grant its interpreter with --ro");
-    else if (ending->exec_errno == ENOENT && !path_below(resolved, policy->checkout))
-        advice = g_strdup_printf("; it is '%s' on the host: add --ro %s", resolved, quoted);
-    observer_tell(job->context->observer, NOTICE_WARNING, "cannot run '%s': %s%s", name, cause,
-                  advice ? advice : "");
+static void explain_exec_failure(const Job *job, const Ending *ending)
+{
+    g_autofree char *cause = ending->exec_errno == ENOENT
+                                 ? explain_absence(job)
+                                 : g_strdup(g_strerror(ending->exec_errno));
+    observer_tell(job->context->observer, NOTICE_WARNING, "cannot run '%s': %s", job->argv[0],
+                  cause);
 }
 
 const char *job_limit_name(const Ending *ending)

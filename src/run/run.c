@@ -93,6 +93,7 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
     Run run = {context, name_run(), g_strdupv((char **)argv), .report = report_new()};
     gboolean done =
         run_prepare(&run, error) && (context->policy->live ? run_live : run_staged)(&run, error);
+    context->ended_by_key = run.ending.ended_by_key;
     *status = run.ending.status;
     if (*status == 0 && (!done || run.has_conflicts))
         *status = EXIT_BERTH_FAILED;

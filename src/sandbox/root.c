@@ -184,8 +184,10 @@ gboolean root_enter(const GPtrArray *rules, GError **error)
     gboolean done = furnish(&site) || error_errno(error, "cannot make the sandbox's root");
     for (guint i = 0; done && i < rules->len; i++) {
         const Rule *rule = rules->pdata[i];
-        done = enforce(&site, rule) || error_errno(error, "cannot set up '%s' (%s) in the sandbox",
-                                                   rule->path, rule->origin);
+        done = enforce(&site, rule) ||
+               error_set(error, "cannot set up '%s' (%s) in the sandbox: %s%s", rule->path,
+                         rule->origin, g_strerror(errno),
+                         errno == EPERM || errno == ENOSYS ? "; see 'berth doctor'" : "");
     }
     done = done && (move_in(&site) || error_errno(error, "cannot enter the sandbox's root"));
     umask(mask);

@@ -23,6 +23,7 @@ typedef struct {
     int channel;
     int signals;
     gboolean suspending; /* a SIGTSTP has been passed on */
+    gboolean keyed;      /* a signal came from a terminal */
     gboolean ended;
     Ending *ending;
     GError *error;
@@ -58,6 +59,7 @@ static void handle_signal(Launcher *self)
         return; /* the inner terminal has told the job */
     if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
         self->ending->interrupt = number;
+    self->keyed |= number == SIGINT && info.ssi_code == SI_KERNEL;
     self->suspending |= number == SIGTSTP;
     channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
 }
@@ -92,6 +94,14 @@ static void handle_stop(Launcher *self, int number)
     }
 }
 
+/* Without berth, the calling script would have had the signal too. */
+static void handle_key(Launcher *self, int number)
+{
+    self->ending->interrupt = number;
+    self->keyed = TRUE;
+    kill(0, number);
+}
+
 static void handle_end(Launcher *self, int status)
 {
     Ending *ending = self->ending;
@@ -103,6 +113,7 @@ static void handle_end(Launcher *self, int status)
     ending->status = ending->limit == HIT_TIMEOUT ? EXIT_TIMEOUT
                      : WIFSIGNALED(status)        ? 128 + WTERMSIG(status)
                                                   : WEXITSTATUS(status);
+    ending->ended_by_key = self->keyed && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     ending->killed =
         ending->limit >= HIT_MEMORY || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
@@ -120,8 +131,7 @@ static void handle_message(Launcher *self)
     else if (message.kind == MESSAGE_EXEC_FAILED)
         self->ending->exec_errno = message.value;
     else if (message.kind == MESSAGE_KEY)
-        kill(0, self->ending->interrupt =
-                    message.value); /* without berth, the calling script would have had it too */
+        handle_key(self, message.value);
     else if (message.kind == MESSAGE_STOPPED)
         handle_stop(self, message.value);
     else if (message.kind == MESSAGE_UNBOUNDED)
@@ -189,8 +199,10 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
     bounds_clear(&self.bounds);
     fd_close(&self.channel);
     fd_close(&self.signals);
-    if (self.error)
+    if (self.error) {
+        *ending = (Ending){.init = ending->init};
         g_propagate_error(error, self.error);
+    }
     return !self.error;
 }
 

@@ -41,8 +41,9 @@ typedef struct {
     int exec_errno;  /* why the program did not start, or 0 */
     gboolean killed; /* by SIGKILL or a limit, so it may not have tidied up */
     Hit limit;
-    gboolean unbounded; /* the default limit on processes could not be enforced */
-    int interrupt;      /* the signal with which the user asked it to end, or 0 */
+    gboolean unbounded;    /* the default limit on processes could not be enforced */
+    int interrupt;         /* the signal with which the user asked it to end, or 0 */
+    gboolean ended_by_key; /* Ctrl-C killed it */
     pid_t init;
 } Ending;
 

@@ -61,6 +61,20 @@ static gboolean tracks(const Checkout *checkout, const char *dir)
     return !listing || *listing || path_below(dir, checkout->git_dir);
 }
 
+/* Without git, only a config of the user's own tells where a project begins. */
+static char *find_plain_root(const char *dir)
+{
+    for (g_autofree char *root = g_strdup(dir); !g_str_equal(root, "/");) {
+        g_autofree char *config = path_join(root, CONFIG_NAME);
+        struct stat st;
+        if (lstat(config, &st) == 0 && st.st_uid == geteuid())
+            return g_steal_pointer(&root);
+        g_autofree char *child = root;
+        root = path_parent(child);
+    }
+    return g_strdup(dir);
+}
+
 Checkout *checkout_find(const char *dir, GError **error)
 {
     g_autoptr(Checkout) bare = NULL;
@@ -87,7 +101,7 @@ Checkout *checkout_find(const char *dir, GError **error)
     if (bare)
         return g_steal_pointer(&bare);
     Checkout *checkout = g_new0(Checkout, 1);
-    checkout->root = g_strdup(dir);
+    checkout->root = find_plain_root(dir);
     return checkout;
 }
 

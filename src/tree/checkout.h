@@ -6,6 +6,8 @@
 
 #include "tree/git.h"
 
+#define CONFIG_NAME "berth.yaml"
+
 typedef struct {
     char *root;       /* resolved */
     char *git_dir;    /* NULL without git */
@@ -16,7 +18,8 @@ typedef struct {
     gboolean bare; /* then the root is the repository itself */
 } Checkout;
 
-/* The checkout that the resolved directory `dir` lies in: `dir` itself if git has none. */
+/* The checkout that the resolved directory `dir` lies in. Without git, that is the nearest
+ * directory with a config, or else `dir` itself. */
 Checkout *checkout_find(const char *dir, GError **error);
 
 /* The git checkout whose root is `root`, or NULL. */

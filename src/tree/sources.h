@@ -4,15 +4,12 @@
 #include "tree/scope.h"
 #include "tree/tree.h"
 
-/* Where the object directories of the .git stand-ins appear inside, numbered from 0. */
-#define OBJECTS_PATH "/berth/git"
-
 typedef struct {
     Tree *tree;
     int root;               /* the checkout, where every entry that is not in `made` is read */
     GHashTable *made;       /* path -> GBytes: stand-in files and empty mount points */
     GPtrArray *stand_ins;   /* the paths of the .git directories in the tree */
-    GPtrArray *object_dirs; /* on the host */
+    GPtrArray *object_dirs; /* of each, its path inside and then on the host */
     char *head;             /* the commit that is checked out, or "" */
 } Sources;
 

@@ -85,12 +85,20 @@ static void add_config(StandIn *self, GBytes *settings)
     add_text(self, "config", g_string_free(text, FALSE), NULL);
 }
 
-static void add_alternates(StandIn *self)
+char *stand_in_place_objects(const char *prefix, guint index)
+{
+    g_autofree char *id = *prefix ? hash_text_to_id(prefix) : NULL;
+    return g_strdup_printf("/berth/git/%s%s%u", id ? id : "", id ? "-" : "", index);
+}
+
+static void add_alternates(StandIn *self, const char *prefix)
 {
     g_autoptr(GPtrArray) dirs = checkout_object_dirs(self->checkout);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < dirs->len; i++) {
-        g_string_append_printf(text, OBJECTS_PATH "/%u\n", self->sources->object_dirs->len);
+        char *inside = stand_in_place_objects(prefix, i);
+        g_string_append_printf(text, "%s\n", inside);
+        g_ptr_array_add(self->sources->object_dirs, inside);
         g_ptr_array_add(self->sources->object_dirs, g_strdup(dirs->pdata[i]));
     }
     add_text(self, "objects/info/alternates", g_string_free(text, FALSE), NULL);
@@ -163,7 +171,7 @@ static gboolean add_all_but_index(StandIn *self, const char *prefix, const char 
         sources->head = g_steal_pointer(&commit);
     }
     add_config(self, settings);
-    add_alternates(self);
+    add_alternates(self, prefix);
     add_copy(self, self->checkout->common_dir, "shallow", NULL);
     return TRUE;
 }

@@ -5,6 +5,9 @@
 #include "tree/checkout.h"
 #include "tree/sources.h"
 
+/* Where the object directory number `index` of the repository at `prefix` appears inside. */
+char *stand_in_place_objects(const char *prefix, guint index);
+
 typedef struct StandIn StandIn;
 
 /* Starts asking git, so that the answers come while the checkout is scanned. Takes over nothing:

@@ -7,16 +7,21 @@ directories from /var/tmp; overlayfs must accept it as an upper layer. CI=true f
 """
 
 import os
+import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "probe", "process")
+pytest.register_assert_rewrite("checks", "harness", "probe", "process")
 
 from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
 from projects import MAKE  # noqa: E402
 
 
 def pytest_sessionstart():
+    # A script's background jobs ignore these, and every child of the tests would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
     if not os.path.isfile(BERTH):
         raise pytest.UsageError("set BERTH to the path of an installed berth")
 

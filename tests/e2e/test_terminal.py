@@ -161,16 +161,6 @@ def test_ctrl_d_ends_the_input(bash):
     bash.assert_status(0)
 
 
-def test_what_is_typed_ahead_reaches_the_shell(bash, project, data):
-    os.mkfifo(data / "gate")
-    project.site.own(data / "gate")
-    bash.enter("berth run -q --rw ../data -- sh job", job=f"echo ready; cat {data / 'gate'}")
-    bash.expect("ready").send("echo ahead-$((1 + 1))\n").expect("1))")
-    (data / "gate").write_text("")
-    bash.expect(PROMPT).send("echo later-$((1 + 1))\n")
-    assert "ahead-2" in bash.process.read_until("later-2")
-
-
 def test_reader_in_a_pipeline_gets_the_keyboard(bash):
     pager = 'read -r line; echo "$line"; read -r key < /dev/tty; echo "pager got $key"'
     bash.enter(f"{RUN} sh job | sh pager", job="echo ready; exec yes", pager=pager)

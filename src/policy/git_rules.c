@@ -1,0 +1,70 @@
+#include "policy/git_rules.h"
+
+#include "base/path.h"
+#include "policy/rules.h"
+#include "tree/stand_in.h"
+
+typedef void (*Visit)(Policy *policy, const Checkout *repository, const char *prefix);
+
+static void visit_repositories(Policy *policy, const Checkout *checkout, Visit visit)
+{
+    if (!checkout->git_dir)
+        return;
+    visit(policy, checkout, "");
+    g_autoptr(GPtrArray) paths = checkout_submodules(checkout);
+    for (guint i = 0; i < paths->len; i++) {
+        g_autofree char *root = path_join(checkout->root, paths->pdata[i]);
+        g_autoptr(Checkout) submodule = checkout_open(root);
+        if (submodule && !scope_is_hidden(policy->scope, paths->pdata[i]))
+            visit(policy, submodule, paths->pdata[i]);
+    }
+}
+
+static void add_pointer(Policy *policy, const Checkout *repository, const char *prefix)
+{
+    g_autofree char *file = g_build_filename(policy->workspace, prefix, ".git", NULL);
+    g_autofree char *pointer = g_strconcat("gitdir: ", repository->git_dir, "\n", NULL);
+    if (!path_below(repository->git_dir, policy->checkout))
+        rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, pointer, ORIGIN_DEFAULT);
+}
+
+void git_rules_add_live(Policy *policy, const Checkout *checkout)
+{
+    if (!checkout->git_dir || path_below(checkout->git_dir, checkout->root))
+        return;
+    rules_add(policy->rules, RULE_HOST, ACCESS_READ_ONLY, checkout->common_dir,
+              checkout->common_dir, ORIGIN_DEFAULT);
+    /* A submodule's config names its work tree by the host's path. */
+    rules_add(policy->rules, RULE_LINK, ACCESS_READ_ONLY, checkout->root, policy->workspace,
+              ORIGIN_DEFAULT);
+    visit_repositories(policy, checkout, add_pointer);
+}
+
+void git_rules_add_objects(GPtrArray *rules, const char *inside, const char *host)
+{
+    rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, inside, host, ORIGIN_DEFAULT);
+    /* It names host paths, and the stand-in lists those directories already. */
+    g_autofree char *borrowed = path_join(host, "info/alternates");
+    g_autofree char *cover = path_join(inside, "info/alternates");
+    if (g_file_test(borrowed, G_FILE_TEST_EXISTS))
+        rules_add(rules, RULE_FILE, ACCESS_READ_ONLY, cover, "", ORIGIN_DEFAULT);
+}
+
+static void add_stand_in(Policy *policy, const Checkout *repository, const char *prefix)
+{
+    if (*prefix && policy->hermetic)
+        return;
+    g_autoptr(GPtrArray) dirs = checkout_object_dirs(repository);
+    for (guint i = 0; i < dirs->len; i++) {
+        g_autofree char *inside = stand_in_place_objects(prefix, i);
+        git_rules_add_objects(policy->rules, inside, dirs->pdata[i]);
+    }
+    g_autofree char *inside = path_join(policy->workspace, ".git");
+    if (!*prefix)
+        rules_add(policy->rules, RULE_WORKSPACE, ACCESS_READ_ONLY, inside, ".git", ORIGIN_DEFAULT);
+}
+
+void git_rules_add_stand_ins(Policy *policy, const Checkout *checkout)
+{
+    visit_repositories(policy, checkout, add_stand_in);
+}
