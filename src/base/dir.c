@@ -64,7 +64,8 @@ gboolean dir_remove_at(int dir, const char *name)
     if (errno != ENOTEMPTY && errno != EEXIST)
         return FALSE; /* EBUSY for a mount point */
 
-    auto_fd int fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    auto_fd int fd = sys_openat2(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, 0,
+                                 dir == AT_FDCWD ? 0 : RESOLVE_NO_XDEV);
     struct stat st;
     if (fd < 0 || fstat(fd, &st) < 0)
         return errno == ENOENT;

@@ -29,6 +29,12 @@ char *text_quote_command(char *const *argv)
     return strings_join(words, " ");
 }
 
+char *text_format_size(gint64 bytes)
+{
+    g_autofree char *text = g_format_size_full((guint64)bytes, G_FORMAT_SIZE_IEC_UNITS);
+    return g_utf8_normalize(text, -1, G_NORMALIZE_ALL); /* GLib writes a no-break space */
+}
+
 const char *text_plural(guint count)
 {
     return count == 1 ? "" : "s";

@@ -9,6 +9,9 @@ char *text_escape(const char *text);
 /* A command line as one would type it. */
 char *text_quote_command(char *const *argv);
 
+/* "1.5 MiB" */
+char *text_format_size(gint64 bytes);
+
 /* "s" unless `count` is one. */
 const char *text_plural(guint count);
 

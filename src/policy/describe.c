@@ -4,10 +4,19 @@
 #include "policy/rules.h"
 
 static const char *const KINDS[] = {
-    [RULE_HOST] = "host",           [RULE_DEVICE] = "device",   [RULE_LENT] = "lent",
-    [RULE_WORKSPACE] = "workspace", [RULE_CACHE] = "cache",     [RULE_VOLUME] = "volume",
-    [RULE_DOWNLOADS] = "downloads", [RULE_SCRATCH] = "scratch", [RULE_FILE] = "file",
-    [RULE_LINK] = "link",           [RULE_MASK] = "mask",       [RULE_PROC] = "proc",
+    [RULE_HOST] = "host",
+    [RULE_DEVICE] = "device",
+    [RULE_LENT] = "lent",
+    [RULE_WORKSPACE] = "workspace",
+    [RULE_CACHE] = "cache",
+    [RULE_VOLUME] = "volume",
+    [RULE_SHARED_VOLUME] = "shared volume",
+    [RULE_DOWNLOADS] = "downloads",
+    [RULE_SCRATCH] = "scratch",
+    [RULE_FILE] = "file",
+    [RULE_LINK] = "link",
+    [RULE_MASK] = "mask",
+    [RULE_PROC] = "proc",
     [RULE_TERMINALS] = "terminals",
 };
 

@@ -13,6 +13,7 @@ static void mount_free(gpointer data)
     g_free(mount->root);
     g_free(mount->point);
     g_free(mount->type);
+    g_free(mount->source);
     g_free(mount->options);
     g_free(mount);
 }
@@ -29,8 +30,13 @@ GPtrArray *mounts_read(void)
         if (count < 10)
             continue;
         Mount *mount = g_new(Mount, 1);
-        *mount = (Mount){g_strdup(fields[2]), g_strcompress(fields[3]), g_strcompress(fields[4]),
-                         g_strdup(fields[count - 3]), g_strdup(fields[count - 1])};
+        *mount = (Mount){g_ascii_strtoull(fields[0], NULL, 10),
+                         g_strdup(fields[2]),
+                         g_strcompress(fields[3]),
+                         g_strcompress(fields[4]),
+                         g_strdup(fields[count - 3]),
+                         g_strcompress(fields[count - 2]),
+                         g_strdup(fields[count - 1])};
         g_ptr_array_add(mounts, mount);
     }
     return mounts;

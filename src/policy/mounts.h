@@ -4,10 +4,12 @@
 #include <glib.h>
 
 typedef struct {
+    guint64 id;
     char *device; /* "major:minor" */
     char *root;   /* the directory of the filesystem that is mounted */
     char *point;
     char *type;
+    char *source;
     char *options; /* the filesystem's */
 } Mount;
 

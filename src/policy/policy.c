@@ -16,6 +16,7 @@
 #include "policy/search_path.h"
 #include "policy/system.h"
 #include "policy/toolchains.h"
+#include "policy/volumes.h"
 
 static Limit limit_from(const Settings *settings, Key key)
 {
@@ -217,7 +218,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     search_path_add_rules(policy);
     environment_add_settings(policy, settings);
     if (!check_workspace(policy, settings, error) || !add_scope(policy, settings, error) ||
-        !grants_add_rules(policy, settings, checkout, error))
+        !grants_add_rules(policy, settings, checkout, error) ||
+        !volumes_add_rules(policy, settings, checkout, error))
         return NULL;
     if (policy->hermetic && !lend_inputs(policy, settings, error))
         return NULL;

@@ -20,17 +20,18 @@ typedef enum {
 
 /* What is at a rule's path, and what its `source` is. */
 typedef enum {
-    RULE_HOST,      /* the host's resolved path `source` */
-    RULE_DEVICE,    /* the same, for device nodes */
-    RULE_LENT,      /* the same, under a layer that takes the writes and ends with the run */
-    RULE_WORKSPACE, /* the path `source` of the stage's workspace */
-    RULE_CACHE,     /* the stage's cache directory */
-    RULE_VOLUME,    /* the checkout's volume `source` */
-    RULE_DOWNLOADS, /* the project's volume `source`, over the host's `seed` if there is one */
-    RULE_SCRATCH,   /* a directory that starts empty and ends with the run */
-    RULE_FILE,      /* a file with the text `source` */
-    RULE_LINK,      /* a symlink to `source` */
-    RULE_MASK,      /* something that can be neither read nor written, for the host's `source` */
+    RULE_HOST,          /* the host's resolved path `source` */
+    RULE_DEVICE,        /* the same, for device nodes */
+    RULE_LENT,          /* the same, under a layer that takes the writes and ends with the run */
+    RULE_WORKSPACE,     /* the path `source` of the stage's workspace */
+    RULE_CACHE,         /* the stage's cache directory */
+    RULE_VOLUME,        /* the checkout's volume `source` */
+    RULE_SHARED_VOLUME, /* the project's */
+    RULE_DOWNLOADS,     /* the same, over the host's `seed` if there is one */
+    RULE_SCRATCH,       /* a directory that starts empty and ends with the run */
+    RULE_FILE,          /* a file with the text `source` */
+    RULE_LINK,          /* a symlink to `source` */
+    RULE_MASK, /* something that can be neither read nor written, for the host's `source` */
     RULE_PROC,
     RULE_TERMINALS,
 } RuleKind;

@@ -12,6 +12,12 @@ static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_DENY] = {"deny", "deny", VALUE_LIST, "GLOB", "Refuse all access to a path"},
     [KEY_ENV] = {"env", "env", VALUE_LIST, "NAME[=VALUE]", "Pass a variable on, or set one"},
     [KEY_NET] = {"net", "net", VALUE_BOOLEAN, NULL, "Allow the host's network"},
+    [KEY_VOLUMES] = {"volumes", "volume", VALUE_LIST, "GROUP:PATH",
+                     "Mount a directory that this checkout keeps"},
+    [KEY_SHARED_VOLUMES] = {"shared_volumes", "shared-volume", VALUE_LIST, "GROUP:PATH",
+                            "Mount one that the project's checkouts share"},
+    [KEY_MAX_SIZE] = {"max_size", "max-size", VALUE_TEXT, "SIZE",
+                      "Evict snapshots once the store is larger"},
     [KEY_INPUT] = {"input", "input", VALUE_LIST, "PATH", "Bring an ignored path along"},
     [KEY_OUTPUTS] = {"outputs", "outputs", VALUE_LIST, "GLOB",
                      "Treat new files that match as outputs"},
@@ -83,6 +89,19 @@ static gboolean read_word(Setting *setting, GError **error)
     return TRUE;
 }
 
+static gboolean check_volume(const char *value, GError **error)
+{
+    const gsize longest = 64;
+    gsize length = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.");
+    return (length > 0 && length <= longest && g_ascii_isalnum(*value) && value[length] == ':' &&
+            value[length + 1]) ||
+           error_set(error,
+                     "'%s' is not GROUP:PATH, where GROUP is up to %zu letters, digits, '-', '_' "
+                     "and '.', "
+                     "and starts with a letter or digit",
+                     value, longest);
+}
+
 static gboolean read_value(Setting *setting, GError **error)
 {
     Key key = setting->key;
@@ -90,10 +109,12 @@ static gboolean read_value(Setting *setting, GError **error)
         return error_set(error, "the value is empty");
     if (KEYS[key].type == VALUE_CHOICE || KEYS[key].type == VALUE_BOOLEAN)
         return read_word(setting, error);
-    if (key_is_limit(key))
-        return quantity_parse(key == KEY_TIMEOUT  ? QUANTITY_DURATION
-                              : key == KEY_MEMORY ? QUANTITY_SIZE
-                                                  : QUANTITY_COUNT,
+    if (key == KEY_VOLUMES || key == KEY_SHARED_VOLUMES)
+        return check_volume(setting->value, error);
+    if (key_is_limit(key) || key == KEY_MAX_SIZE)
+        return quantity_parse(key == KEY_TIMEOUT ? QUANTITY_DURATION
+                              : key == KEY_PIDS  ? QUANTITY_COUNT
+                                                 : QUANTITY_SIZE,
                               setting->value, &setting->number, error);
     if (key == KEY_ENV && *setting->value == '=')
         return error_set(error, "the variable has no name; write NAME or NAME=VALUE");

@@ -12,6 +12,8 @@ typedef enum {
     KEY_DENY,
     KEY_ENV,
     KEY_NET,
+    KEY_VOLUMES,
+    KEY_SHARED_VOLUMES,
     KEY_INPUT,
     KEY_OUTPUTS,
     KEY_EXPORT,
@@ -25,6 +27,7 @@ typedef enum {
     KEY_REMAP,
     KEY_REPORT,
     KEY_QUIET,
+    KEY_MAX_SIZE,
     KEY_TIMEOUT, /* from here on: under "limits" in a config file */
     KEY_MEMORY,
     KEY_PIDS,
@@ -54,7 +57,7 @@ typedef struct {
     char *value;
     char *origin;  /* "flag --ro", or "FILE:LINE" */
     char *base;    /* the directory that a relative path starts from */
-    gint64 number; /* of a limit */
+    gint64 number; /* of a limit or a size */
 } Setting;
 
 typedef GPtrArray Settings;

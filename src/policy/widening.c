@@ -41,7 +41,8 @@ static gboolean judge(const Setting *setting, const Settings *user, const Checko
     const Setting *overridden = settings_last(user, key);
     if (key == KEY_READ_ONLY)
         return shows_more(setting, checkout, widens, error);
-    if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT)
+    if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT ||
+        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE)
         *widens = TRUE;
     else if (key == KEY_ENV)
         *widens = !strchr(setting->value, '=');

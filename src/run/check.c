@@ -197,10 +197,10 @@ json_t *check_execute(Context *context, const CheckRequest *request, int *status
         stored |= check.prepared || check.stage || (check.source && check.source->is_new);
         check_clear(&check);
     }
-    if (revisions)
-        store_sweep(context->store);
     if (stored)
-        durable_schedule(context->store);
+        context_settle_store(context);
+    else if (revisions)
+        store_sweep(context->store);
     g_autoptr(json_t) report = verdict_combine(reports, check_is_range(request));
     *status = (int)json_get_integer(report, "exit");
     return report_write_file(context, report, error) ? g_steal_pointer(&reports) : NULL;

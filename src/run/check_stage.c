@@ -84,6 +84,7 @@ static gboolean open_warm(Check *check, GError **error)
     g_autoptr(json_t) key = NULL;
     if (!inventory_hash(check->sources->tree, check->sources->root, context->observer, error))
         return FALSE;
+    auto_fd int pin = store_pin_snapshots(context->store);
     g_autoptr(Choice) choice = choose(check, &key, error);
     if (!choice)
         return FALSE;

@@ -74,6 +74,10 @@ static gboolean leave_out_hidden(Check *check)
     }
     for (guint i = 0; i < scope->withheld->len; i++)
         pins_make_room(check->tree, scope->withheld->pdata[i]);
+    for (guint i = 0; i < scope->covered->len; i++)
+        if (pins_make_room(check->tree, scope->covered->pdata[i]))
+            check_add_caveat(check, "denied source", "a volume covers the commit's '%s'",
+                             (char *)scope->covered->pdata[i]);
     return denied != NULL;
 }
 

@@ -4,7 +4,9 @@
 #include "base/path.h"
 #include "policy/config.h"
 #include "policy/places.h"
+#include "store/durable.h"
 #include "store/trust.h"
+#include "store/upkeep.h"
 
 Context *context_new(const char *directory, Observer *observer, GError **error)
 {
@@ -121,4 +123,17 @@ gboolean context_preview_policy(Context *context, gboolean *trusted, GError **er
     if (!*trusted)
         observer_tell(context->observer, NOTICE_WARNING, "no run starts yet: %s", cause->message);
     return context_resolve_policy(context, error);
+}
+
+gint64 context_max_size(const Context *context)
+{
+    const Setting *setting = settings_last(context->settings, KEY_MAX_SIZE);
+    return setting ? setting->number : G_GINT64_CONSTANT(10) << 30;
+}
+
+void context_settle_store(const Context *context)
+{
+    store_unlock(context->store);
+    upkeep_schedule(context->store, context_max_size(context), context->observer);
+    durable_schedule(context->store);
 }

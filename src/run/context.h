@@ -38,5 +38,11 @@ gboolean context_preview_policy(Context *context, gboolean *trusted, GError **er
  * may be the very commit that is checked. */
 gboolean context_open_for_check(Context *context, GError **error);
 
+gint64 context_max_size(const Context *context);
+
+/* After a command that wrote to the store: starts its flush and its upkeep, and waits for neither.
+ */
+void context_settle_store(const Context *context);
+
 void context_free(Context *context);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Context, context_free)

@@ -6,6 +6,7 @@
 #include "stage/collect.h"
 #include "stage/export.h"
 #include "stage/seal.h"
+#include "store/tally.h"
 #include "tree/ignore.h"
 #include "tree/write_back.h"
 
@@ -98,6 +99,22 @@ static void replace_text(char **field, const char *text)
     *field = g_strdup(text);
 }
 
+/* Time is saved the first time that a checkout runs a command whose outputs came from another. */
+static void count_run(const Run *run)
+{
+    const Store *store = run->context->store;
+    Command *command = run->command;
+    const Command *earlier = commands_find(run->stage->draft->commands, command->id);
+    replace_text(&command->runner, path_name(store->checkout_dir));
+    gboolean inherited = earlier && !g_str_equal(earlier->runner, command->runner);
+    command->cost_ms = earlier && (inherited || !run->stage->touched)
+                           ? earlier->cost_ms
+                           : MAX(run->took_ms, earlier ? earlier->cost_ms : 0);
+    if (run->launched)
+        tally_add(store, run->warm,
+                  inherited && succeeded(run) ? MAX(earlier->cost_ms - run->took_ms, 0) : 0);
+}
+
 static void update_denied(Snapshot *draft, const GPtrArray *denied)
 {
     for (guint i = 0; draft->commands->len == 0 && i < denied->len; i++)
@@ -113,6 +130,7 @@ static void update_manifest(const Run *run, const Effects *effects)
     draft->summary = effects->before ? summary_of(run->stage->tree) : run->summary;
     draft->shared = !run->context->store->unshared;
     replace_text(&draft->head, run->sources->head);
+    replace_text(&draft->branch, run->sources->branch ? run->sources->branch : "");
     if (effects->outputs_changed)
         update_denied(draft, run->context->policy->scope->denied);
     if (run->stage->touched)
@@ -164,6 +182,7 @@ gboolean finish_stage(Run *run, GError **error)
         stage_collect(run->stage, context->checkout, context->policy->scope, error);
     if (!effects || !write_back(run, effects, error))
         return FALSE;
+    count_run(run);
     mention_left_out(run);
     mention_dependencies(run, effects);
     gboolean exported = !run->launched || export_all(run->stage->workspace, run->stage->tree,

@@ -8,6 +8,7 @@
 #include "policy/git_rules.h"
 #include "policy/rules.h"
 #include "store/state.h"
+#include "store/volume.h"
 
 gboolean job_shows(const Policy *policy, const char *host)
 {
@@ -18,7 +19,7 @@ gboolean job_shows(const Policy *policy, const char *host)
 
 char *job_find_downloads(const Store *store, const Rule *rule, gboolean shared, GError **error)
 {
-    g_autofree char *volume = store_volume(store, rule->source, shared, error);
+    g_autofree char *volume = volume_open(store, rule->source, shared, error);
     if (!volume || g_str_equal(path_name(rule->path), rule->source))
         return g_steal_pointer(&volume);
     g_autofree char *part = path_join(volume, path_name(rule->path));
@@ -32,7 +33,8 @@ static gboolean bind_rule(const Job *job, Rule *rule, GError **error)
         source = g_build_filename(job->stage_root, "workspace", rule->source, NULL);
     else if (rule->kind == RULE_CACHE)
         source = path_join(job->stage_root, "cache");
-    else if (rule->kind == RULE_VOLUME || rule->kind == RULE_DOWNLOADS || rule->kind == RULE_LENT)
+    else if (rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
+             rule->kind == RULE_DOWNLOADS || rule->kind == RULE_LENT)
         source = job->provide(job, rule, error);
     else
         return TRUE;

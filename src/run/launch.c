@@ -5,6 +5,7 @@
 #include "policy/rules.h"
 #include "run/job.h"
 #include "stage/downloads.h"
+#include "store/volume.h"
 
 static void name_shell(Run *run)
 {
@@ -41,8 +42,8 @@ void launch_name_command(Run *run)
 static char *provide(const Job *job, const Rule *rule, GError **error)
 {
     const Store *store = job->context->store;
-    if (rule->kind == RULE_VOLUME)
-        return store_volume(store, rule->source, FALSE, error);
+    if (rule->kind != RULE_DOWNLOADS)
+        return volume_open(store, rule->source, rule->kind == RULE_SHARED_VOLUME, error);
     /* Code that is not trusted must not leave packages for other checkouts to build with. */
     g_autofree char *volume = job_find_downloads(store, rule, !store->unshared, error);
     return volume && rule->own_layer ? downloads_add(job->data, volume, rule->seed, error)
@@ -64,8 +65,10 @@ gboolean launch_command(Run *run, GError **error)
                phase,
                provide,
                downloads};
+    gint64 began = time_now(CLOCK_MONOTONIC);
     if (!job_execute(&job, &run->ending, error))
         return FALSE;
+    run->took_ms = (time_now(CLOCK_MONOTONIC) - began) / NS_PER_MS;
     report_mark(run->report, "command_ms");
     report_set(run->report, "limit", json_text(job_limit_name(&run->ending)));
 

@@ -8,6 +8,7 @@
 
 static Stage *open_base(const Context *context, const char *dir, State **spare, GError **error)
 {
+    auto_fd int pin = store_pin_snapshots(context->store);
     g_autoptr(Snapshot) base = dir ? state_load_base(context->store, dir) : NULL;
     gboolean intact = base && durable_is_intact(context->store, &base->written);
     g_autoptr(Tree) tree = intact ? snapshot_load_tree(base) : NULL;

@@ -1,8 +1,5 @@
 #include "run/recover.h"
 
-#include <stdio.h>
-
-#include "base/dir.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -46,22 +43,18 @@ static gboolean rescue_edits(const Context *context, const State *state, const c
 }
 
 /* A draft that cannot be read must not block every later run, nor be thrown away unseen. */
-static gboolean keep_whole(const Context *context, const State *state, const char *kept,
-                           const GError *cause, GError **error)
+static gboolean keep_whole(const Context *context, const State *state, const GError *cause,
+                           GError **error)
 {
-    g_autofree char *layer = path_join(state->draft_dir, "layer/workspace");
-    g_autofree char *place = path_join(kept, "stage");
-    if (access(layer, F_OK) < 0)
-        return TRUE;
+    g_autofree char *place = NULL;
     if (cause->code == ENOSPC || cause->code == EDQUOT)
         return error_set(error, "cannot finish an earlier run: %s", cause->message);
-    if (!dir_ensure(kept, error))
+    if (!state_keep_unfinished(state, &place, error))
         return FALSE;
-    if (rename(layer, place) < 0)
-        return error_errno(error, "cannot move '%s'", layer);
-    observer_tell(context->observer, NOTICE_WARNING,
-                  "cannot finish an earlier run (%s); what it wrote is kept in '%s'",
-                  cause->message, place);
+    if (place)
+        observer_tell(context->observer, NOTICE_WARNING,
+                      "cannot finish an earlier run (%s); what it wrote is kept in '%s'",
+                      cause->message, place);
     return TRUE;
 }
 
@@ -72,8 +65,7 @@ gboolean recover_state(const Context *context, State *state, GError **error)
     g_autofree char *kept = store_kept_dir(context->store, json_get_string(state->run, "id"));
     g_autoptr(GError) cause = NULL;
     if (state->phase != PHASE_CHANGING && json_get_boolean(state->run, "write_back") &&
-        !rescue_edits(context, state, kept, &cause) &&
-        !keep_whole(context, state, kept, cause, error))
+        !rescue_edits(context, state, kept, &cause) && !keep_whole(context, state, cause, error))
         return FALSE;
     return state_drop_draft(state, error);
 }

@@ -104,10 +104,8 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
     }
     gboolean needs_flush = run.needs_flush;
     run_clear(&run);
-    if (needs_flush) {
-        store_sweep(context->store);
-        durable_schedule(context->store);
-    }
+    if (needs_flush)
+        context_settle_store(context);
     return done;
 }
 

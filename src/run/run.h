@@ -34,9 +34,11 @@ typedef struct {
     Sources *sources;
     Summary summary; /* of the sources */
     Stage *stage;
+    gboolean warm;
     gboolean head_moved; /* the stage was at another commit before */
     char *new_lock;      /* a lock file that is not the stage's earlier one, or NULL */
     gboolean launched;
+    gint64 took_ms; /* the command */
     Ending ending;
     gboolean has_conflicts;
     gboolean needs_flush;

@@ -118,8 +118,7 @@ static Stage *open_stage(Run *run, Choice *choice, gboolean copy, GError **error
         return stage_open(state, g_steal_pointer(&choice->snapshot), g_steal_pointer(&choice->tree),
                           error);
 
-    if (!store_discard(state->store, state->draft_dir, error) ||
-        !state_set_base(state, base ? base->id : NULL, error))
+    if (!store_discard(state->store, state->draft_dir, error))
         return NULL;
     Snapshot *draft = snapshot_new_draft(state->store, state->draft_dir, run->key, base);
     draft->is_copy = copy;
@@ -172,6 +171,7 @@ gboolean start_stage(Run *run, GError **error)
     const Context *context = run->context;
     gboolean copy;
     run->summary = summary_of(run->sources->tree);
+    auto_fd int pin = store_pin_snapshots(context->store);
     g_autoptr(Choice) choice = choose(run, &copy, error);
     if (!choice)
         return FALSE;
@@ -184,10 +184,12 @@ gboolean start_stage(Run *run, GError **error)
     }
     if (!(run->stage = open_stage(run, choice, copy, error)))
         return FALSE;
+    fd_close(&pin);
 
     g_autoptr(GArray) changes = tree_diff(run->stage->tree, run->sources->tree);
     announce(run, choice, warm, reason, changes);
     run->new_lock = find_new_lock(changes, !choice->is_own);
+    run->warm = warm;
     run->head_moved = !g_str_equal(run->stage->draft->head, run->sources->head);
     Wanted wanted = {run->sources, context->policy->scope, context->policy->workspace,
                      context->policy->directory, context->observer};

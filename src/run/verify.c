@@ -63,7 +63,7 @@ json_t *verify_builds(Context *context, char *const *argv, GError **error)
     g_autoptr(Tree) warm = build(context, argv, FALSE, error);
     g_autoptr(Tree) cold = warm ? build(context, argv, TRUE, error) : NULL;
     g_autoptr(Tree) again = cold ? build(context, argv, TRUE, error) : NULL;
-    durable_schedule(context->store);
+    context_settle_store(context);
     g_autoptr(json_t) result = again ? compare(warm, cold, again) : NULL;
     return result && report_write_file(context, result, error) ? g_steal_pointer(&result) : NULL;
 }

@@ -19,11 +19,6 @@ typedef struct {
 
 static gboolean fold_directory(Fold *fold, int from, int onto, const char *path, GError **error);
 
-static gboolean makes_layer(const Fold *fold)
-{
-    return fold->mode == FOLD_LINK || fold->mode == FOLD_MOVE;
-}
-
 static gboolean copy_file(Fold *fold, int from, int onto, const char *path, const struct stat *st)
 {
     const char *name = path_name(path);
@@ -49,6 +44,9 @@ static gboolean fold_file(Fold *fold, int from, int onto, const char *path, cons
     const char *name = path_name(path);
     if (fold->mode == FOLD_FILL && faccessat(onto, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return TRUE;
+    /* A whiteout with nothing below it would show in listings. */
+    if (!S_ISREG(st->st_mode) && !S_ISLNK(st->st_mode))
+        return dir_remove_at(onto, name);
     if (fold->mode == FOLD_MOVE && renameat(from, name, onto, name) == 0)
         return TRUE;
     if (!dir_remove_at(onto, name))
@@ -57,7 +55,7 @@ static gboolean fold_file(Fold *fold, int from, int onto, const char *path, cons
         return renameat(from, name, onto, name) == 0;
     if (fold->mode == FOLD_LINK)
         return linkat(from, name, onto, name, 0) == 0;
-    return !(S_ISREG(st->st_mode) || S_ISLNK(st->st_mode)) || copy_file(fold, from, onto, path, st);
+    return copy_file(fold, from, onto, path, st);
 }
 
 static gboolean fold_subdirectory(Fold *fold, int from, int onto, const char *path,
@@ -77,7 +75,7 @@ static gboolean fold_subdirectory(Fold *fold, int from, int onto, const char *pa
         return error_errno(error, "cannot copy '%s'", path);
 
     auto_fd int target = file_open_at(onto, name, O_RDONLY | O_DIRECTORY, 0);
-    if (target < 0 || (opaque && makes_layer(fold) && fsetxattr(target, OPAQUE, "y", 1, 0) < 0))
+    if (target < 0)
         return error_errno(error, "cannot copy '%s'", path);
     return fold_directory(fold, source, target, path, error) &&
            ((fchmod(target, st->st_mode & 01777) == 0 &&

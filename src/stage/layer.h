@@ -5,13 +5,13 @@
 #include <glib.h>
 
 typedef enum {
-    FOLD_COPY, /* into a plain directory that shares nothing with the layer */
-    FOLD_LINK, /* into a layer; both must never be written to again */
-    FOLD_MOVE, /* into a layer, using up this one */
+    FOLD_COPY,
+    FOLD_LINK, /* neither must be written to in place again */
+    FOLD_MOVE, /* using up the layer */
     FOLD_FILL, /* like FOLD_COPY, but only what is missing */
 } FoldMode;
 
-/* Lays the layer `from` over the directory `onto`, keeping times, modes and hard links. */
+/* Lays the layer `from` over the plain directory `onto`, keeping times, modes and hard links. */
 gboolean layer_fold(const char *from, const char *onto, FoldMode mode, GError **error);
 
 /* Mounts an overlay. `layers` runs from the writable one down, and has at least two; `work` is a

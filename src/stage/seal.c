@@ -4,8 +4,10 @@
 
 #include "base/dir.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "stage/layer.h"
+#include "store/usage.h"
 
 enum {
     MAX_LAYERS = 6
@@ -16,25 +18,29 @@ static gboolean move(const char *from, const char *to, GError **error)
     return rename(from, to) == 0 || error_errno(error, "cannot move '%s'", from);
 }
 
-/* Gives `sealed` its layer. Too long a chain is merged down to two: the bottom one, which is
- * usually by far the largest, is left alone. */
+/* Gives `sealed` its layer. A chain is merged into one layer when it gets long, which slows every
+ * lookup, or heavy: what an upper layer has replaced stays on disk for as long as the chain does.
+ */
 static gboolean make_layer(Snapshot *sealed, const Snapshot *draft, GError **error)
 {
     g_autoptr(GPtrArray) layers = snapshot_layers(draft);
     g_autofree char *layer = path_join(sealed->dir, "layer");
-    if (draft->is_copy) {
-        g_ptr_array_set_size(sealed->below, 0);
-        return dir_ensure(layer, error) && layer_fold(layers->pdata[0], layer, FOLD_COPY, error);
-    }
-    if (layers->len <= MAX_LAYERS)
+    gint64 bytes = usage_of(layers->pdata[0]);
+    gboolean is_bottom = layers->len == 1;
+    sealed->upper_bytes = is_bottom ? 0 : draft->upper_bytes + bytes;
+    sealed->bottom_bytes = is_bottom ? bytes : draft->bottom_bytes;
+    if (!draft->is_copy && layers->len <= MAX_LAYERS &&
+        sealed->upper_bytes <= sealed->bottom_bytes / 2)
         return move(layers->pdata[0], layer, error);
 
-    g_ptr_array_remove_range(sealed->below, 0, sealed->below->len - 1);
+    g_ptr_array_set_size(sealed->below, 0);
     if (!dir_ensure(layer, error))
         return FALSE;
-    for (guint i = layers->len - 1; i-- > 0;)
-        if (!layer_fold(layers->pdata[i], layer, FOLD_LINK, error))
+    for (guint i = layers->len; i-- > 0;)
+        if (!layer_fold(layers->pdata[i], layer, draft->is_copy ? FOLD_COPY : FOLD_LINK, error))
             return FALSE;
+    sealed->upper_bytes = 0;
+    sealed->bottom_bytes = usage_of(layer);
     return TRUE;
 }
 
@@ -72,8 +78,9 @@ Snapshot *seal_draft(State *state, const Snapshot *draft, GError **error)
 {
     if (!draft->is_copy && !state_set_phase(state, PHASE_CHANGING, error))
         return NULL;
+    auto_fd int pin = store_pin_snapshots(state->store);
     g_autoptr(Snapshot) sealed = publish(state, draft, error);
-    if (!sealed || !state_set_base(state, sealed->id, error) ||
+    if (!sealed || !state_set_base(state, sealed, error) ||
         !state_set_offered(state, draft, FALSE, error))
         return NULL;
 

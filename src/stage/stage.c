@@ -63,7 +63,7 @@ static gboolean make_layer(const Snapshot *draft, const Snapshot *base, GError *
 Stage *stage_create(const State *state, Snapshot *draft, Tree *tree, const Snapshot *base,
                     GError **error)
 {
-    if (!make_layer(draft, base, error)) {
+    if (!state_set_base(state, base, error) || !make_layer(draft, base, error)) {
         snapshot_free(draft);
         tree_free(tree);
         return NULL;

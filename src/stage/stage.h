@@ -22,8 +22,8 @@ typedef struct {
     gboolean touched;      /* anything in the layer was written to */
 } Stage;
 
-/* Both take over the draft and the tree, also when they fail. stage_create() makes the draft's
- * directory first, as a copy of `base` if the draft is a copy. */
+/* Both take over the draft and the tree, also when they fail. stage_create() first makes `base` the
+ * state's, and makes the draft's directory: as a copy of `base` if the draft is a copy. */
 Stage *stage_open(const State *state, Snapshot *draft, Tree *tree, GError **error);
 Stage *stage_create(const State *state, Snapshot *draft, Tree *tree, const Snapshot *base,
                     GError **error);

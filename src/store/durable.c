@@ -1,10 +1,10 @@
 #include "store/durable.h"
 
 #include <string.h>
-#include <sys/file.h>
 
 #include "base/dir.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/path.h"
 
 enum {
@@ -63,10 +63,6 @@ static gboolean wait_beside(int dir, int seconds)
 
 static void flush_later(const char *boots, int lock)
 {
-    if (setsid() < 0 || chdir("/") < 0 || dup2(lock, STDIN_FILENO) < 0)
-        return;
-    lock = STDIN_FILENO;
-    close_range(STDOUT_FILENO, ~0U, 0);
     if (!wait_beside(lock, GATHER_SECONDS))
         return;
     flock(lock, LOCK_UN);
@@ -76,9 +72,8 @@ static void flush_later(const char *boots, int lock)
 
     g_autofree char *file = path_join(boots, now.boot);
     g_autoptr(json_t) mark = moment_to_json(&now);
-    g_autofree char *text = NULL;
     json_object_set_new(mark, "version", json_integer(JSON_FORMAT_VERSION));
-    text = json_format(mark, JSON_COMPACT);
+    g_autofree char *text = json_format(mark, JSON_COMPACT);
     g_file_set_contents_full(
         file, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, NULL);
 }
@@ -87,9 +82,9 @@ void durable_schedule(const Store *store)
 {
     g_autofree char *boots = path_join(store->path, "boots");
     dir_ensure(boots, NULL);
-    auto_fd int lock = open(boots, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 && fork() == 0) {
-        flush_later(boots, lock);
+    auto_fd int lock = lock_dir(boots, LOCK_EX | LOCK_NB);
+    if (lock >= 0 && lock_detach_with(lock)) {
+        flush_later(boots, STDIN_FILENO);
         _exit(0);
     }
 }

@@ -50,6 +50,7 @@ Command *command_new(char *const *argv, const char *dir, const GPtrArray *variab
     command->text = text_escape(text);
     command->program = text_escape(program);
     command->tree = g_strdup("");
+    command->runner = g_strdup("");
     command->has_settings = variables->len > 0;
 
     Hasher recipe;
@@ -96,6 +97,7 @@ void command_free(Command *command)
     g_free(command->recipe);
     g_free(command->program);
     g_free(command->tree);
+    g_free(command->runner);
     g_free(command);
 }
 
@@ -109,7 +111,8 @@ static Command *command_copy(const Command *from, const char *tree)
     Command *command = g_new(Command, 1);
     *command = (Command){g_strdup(from->text),    g_strdup(from->id), g_strdup(from->recipe),
                          g_strdup(from->program), from->has_settings, from->builds,
-                         from->is_shell,          g_strdup(tree)};
+                         from->is_shell,          g_strdup(tree),     from->cost_ms,
+                         g_strdup(from->runner)};
     return command;
 }
 
@@ -118,9 +121,11 @@ json_t *commands_to_json(const GPtrArray *commands)
     json_t *json = json_array();
     for (guint i = 0; i < commands->len; i++) {
         const Command *c = commands->pdata[i];
-        json_array_append_new(json, json_pack("{ss ss ss ss sb ss}", "text", c->text, "id", c->id,
-                                              "recipe", c->recipe, "program", c->program,
-                                              "has_settings", c->has_settings, "tree", c->tree));
+        json_array_append_new(json,
+                              json_pack("{ss ss ss ss sb ss sI ss}", "text", c->text, "id", c->id,
+                                        "recipe", c->recipe, "program", c->program, "has_settings",
+                                        c->has_settings, "tree", c->tree, "cost_ms",
+                                        (json_int_t)c->cost_ms, "runner", c->runner));
     }
     return json;
 }
@@ -130,10 +135,13 @@ GPtrArray *commands_from_json(const json_t *json)
     GPtrArray *commands = commands_new();
     for (size_t i = 0; i < json_array_size(json); i++) {
         const json_t *item = json_array_get(json, i);
-        Command view = {(char *)json_get_string(item, "text"), (char *)json_get_string(item, "id"),
+        Command view = {(char *)json_get_string(item, "text"),
+                        (char *)json_get_string(item, "id"),
                         (char *)json_get_string(item, "recipe"),
                         (char *)json_get_string(item, "program"),
-                        .has_settings = json_get_boolean(item, "has_settings")};
+                        .has_settings = json_get_boolean(item, "has_settings"),
+                        .cost_ms = json_get_integer(item, "cost_ms"),
+                        .runner = (char *)json_get_string(item, "runner")};
         g_ptr_array_add(commands, command_copy(&view, json_get_string(item, "tree")));
     }
     return commands;
@@ -242,4 +250,15 @@ char *commands_object(const GPtrArray *own, const Command *command, const GPtrAr
     }
     char *objection = object_to_settings(own, command, offered);
     return objection ? objection : object_to_staleness(own, command, offered, tree);
+}
+
+gboolean commands_cover(const GPtrArray *newer, const GPtrArray *older)
+{
+    for (guint i = 0; i < older->len; i++)
+        if (!commands_find_recipe(newer, ((Command *)older->pdata[i])->recipe))
+            return FALSE;
+    if (older->len == 0)
+        return TRUE;
+    g_autofree char *objection = object_to_settings(older, older->pdata[older->len - 1], newer);
+    return !objection;
 }

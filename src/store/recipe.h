@@ -12,6 +12,8 @@ typedef struct {
     gboolean builds;       /* a build tool: it brings its outputs up to date by itself */
     gboolean is_shell;     /* anything may be run in it */
     char *tree;            /* the tree on which it last succeeded, or "" */
+    gint64 cost_ms;        /* the longest that it has taken */
+    char *runner;          /* names the checkout that ran it last, or is "" */
 } Command;
 
 /* `dir` is relative to the checkout; `variables` holds the NAME=VALUE of each --env. */
@@ -37,3 +39,6 @@ void commands_record(GPtrArray *commands, const Command *command, const char *tr
  * made by `offered`; NULL if it may. `tree` names the checkout's sources. */
 char *commands_object(const GPtrArray *own, const Command *command, const GPtrArray *offered,
                       const char *tree);
+
+/* Whether every checkout that may adopt outputs made by `older` may adopt those made by `newer`. */
+gboolean commands_cover(const GPtrArray *newer, const GPtrArray *older);

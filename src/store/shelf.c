@@ -1,11 +1,11 @@
 #include "store/shelf.h"
 
 #include <stdio.h>
-#include <sys/file.h>
 
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/durable.h"
@@ -22,11 +22,8 @@ static gboolean is_intact(const Store *store, const char *dir)
 
 static Shelved *hold(const char *dir, int operation)
 {
-    auto_fd int lock = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat held, named;
-    /* It may have been deleted while this process waited for the lock. */
-    if (lock < 0 || flock(lock, operation) < 0 || fstat(lock, &held) < 0 || stat(dir, &named) < 0 ||
-        held.st_ino != named.st_ino)
+    auto_fd int lock = lock_dir(dir, operation);
+    if (lock < 0)
         return NULL;
     Shelved *shelved = g_new(Shelved, 1);
     *shelved = (Shelved){g_strdup(dir), g_steal_fd(&lock)};

@@ -7,7 +7,9 @@
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Snapshot *s)
 {
-    return json_pack("{ss so so sO so so ss so ss sI sI so sb sb sb sb}", "project",
+    return json_pack("{so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "branch",
+                     json_bytes(s->branch), "bottom_bytes", (json_int_t)s->bottom_bytes,
+                     "upper_bytes", (json_int_t)s->upper_bytes, "project",
                      path_name(s->project_dir), "below", json_bytes_array(s->below), "denied",
                      json_bytes_array(s->denied), "key", s->key, "commands",
                      commands_to_json(s->commands), "summary", summary_to_json(&s->summary), "head",
@@ -22,8 +24,7 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     Snapshot *s = g_new0(Snapshot, 1);
     s->id = g_strdup(id);
     s->dir = g_strdup(dir);
-    s->project_dir =
-        g_build_filename(store->path, "projects", json_get_string(json, "project"), NULL);
+    s->project_dir = store_project_dir(store, json_get_string(json, "project"));
     s->below = strings_new();
     json_to_bytes_array(json_object_get(json, "below"), s->below);
     s->denied = strings_new();
@@ -34,6 +35,9 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     s->head = g_strdup(json_get_string(json, "head"));
     s->checkout = json_to_bytes(json_object_get(json, "checkout"));
     s->installed = g_strdup(json_get_string(json, "installed"));
+    s->branch = json_to_bytes(json_object_get(json, "branch"));
+    s->bottom_bytes = json_get_integer(json, "bottom_bytes");
+    s->upper_bytes = json_get_integer(json, "upper_bytes");
     s->newest = json_get_integer(json, "newest");
     s->made = json_get_integer(json, "made");
     s->written = moment_from_json(json_object_get(json, "written"));
@@ -88,6 +92,7 @@ void snapshot_free(Snapshot *snapshot)
     json_decref(snapshot->loaded);
     g_ptr_array_unref(snapshot->commands);
     g_free(snapshot->head);
+    g_free(snapshot->branch);
     g_free(snapshot->checkout);
     g_free(snapshot->installed);
     g_free(snapshot);

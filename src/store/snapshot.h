@@ -18,10 +18,13 @@ typedef struct {
     GPtrArray *denied;   /* the globs of sources that none of those could read */
     Summary summary;
     char *head;      /* the commit that was checked out */
+    char *branch;    /* or "" */
     char *checkout;  /* the root of the checkout that made it */
     char *installed; /* `summary.installs` when dependencies were last installed, or "" */
     gint64 newest;   /* no file in it is dated later */
     gint64 made;
+    gint64 bottom_bytes; /* of the lowest sealed layer */
+    gint64 upper_bytes;  /* of the other sealed layers */
     Moment written;
     gboolean shared;    /* not made under --no-share */
     gboolean succeeded; /* its outputs were last changed by a run that did */

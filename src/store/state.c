@@ -159,14 +159,40 @@ Snapshot *state_load_draft(const State *state)
 Snapshot *state_load_base(const Store *store, const char *dir)
 {
     g_autofree char *link = path_join(dir, "base");
-    g_autofree char *id = file_read_link_at(AT_FDCWD, link);
-    g_autofree char *base = id ? snapshot_dir(store->project_dir, id) : NULL;
-    return base ? snapshot_load(store, base, id) : NULL;
+    g_autofree char *place = file_read_link_at(AT_FDCWD, link);
+    g_autofree char *base = place ? path_join(store->path, place) : NULL;
+    return base ? snapshot_load(store, base, path_name(base)) : NULL;
 }
 
-gboolean state_set_base(const State *state, const char *id, GError **error)
+gboolean state_set_base(const State *state, const Snapshot *base, GError **error)
 {
-    return set_link(state->dir, "base", id, error);
+    if (base)
+        utimensat(AT_FDCWD, base->dir, NULL, AT_SYMLINK_NOFOLLOW);
+    return set_link(state->dir, "base", base ? path_below(base->dir, state->store->path) : NULL,
+                    error);
+}
+
+gboolean state_keep_unfinished(const State *state, char **place, GError **error)
+{
+    g_autofree char *layer = path_join(state->draft_dir, "layer/workspace");
+    if (state->phase == PHASE_IDLE || state->phase == PHASE_CHANGING ||
+        !json_get_boolean(state->run, "write_back") || access(layer, F_OK) < 0)
+        return TRUE;
+    g_autofree char *kept = store_kept_dir(state->store, json_get_string(state->run, "id"));
+    *place = path_join(kept, "stage");
+    return dir_ensure(kept, error) &&
+           (rename(layer, *place) == 0 || error_errno(error, "cannot move '%s'", layer));
+}
+
+gboolean state_is_held(const char *dir, gint64 *last_use)
+{
+    g_autofree char *file = path_join(dir, "lock");
+    struct stat st;
+    auto_fd int fd = file_open_regular_at(AT_FDCWD, file, &st);
+    struct flock range = {.l_type = F_WRLCK, .l_start = BYTE_RUN, .l_len = 2};
+    if (fd >= 0)
+        *last_use = time_from_timespec(st.st_mtim);
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 gboolean state_drop_draft(State *state, GError **error)

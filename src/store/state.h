@@ -60,7 +60,13 @@ Snapshot *state_load_draft(const State *state);
 
 /* Needs no lock. NULL if there is none. */
 Snapshot *state_load_base(const Store *store, const char *dir);
-gboolean state_set_base(const State *state, const char *id, GError **error);
+gboolean state_set_base(const State *state, const Snapshot *base, GError **error);
+
+/* If a run was killed in the state, moves all it wrote to `kept` and sets *place to where. */
+gboolean state_keep_unfinished(const State *state, char **place, GError **error);
+
+/* Takes no lock. Sets *last_use if the state has been used. */
+gboolean state_is_held(const char *dir, gint64 *last_use);
 
 /* Deletes the draft and leaves the state idle. */
 gboolean state_drop_draft(State *state, GError **error);

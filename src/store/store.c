@@ -3,15 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/lock.h"
 #include "base/path.h"
 #include "policy/places.h"
+#include "store/anchor.h"
 
 #define FORMAT "berth store 1"
 
@@ -56,6 +57,7 @@ Store *store_open(GError **error)
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
     struct stat st;
+    store->locks = g_array_new(FALSE, FALSE, sizeof(int));
     store->path = realpath(typed, NULL);
     if (!store->path || stat(store->path, &st) < 0) {
         error_errno(error, "cannot open the store '%s'", typed);
@@ -68,13 +70,22 @@ Store *store_open(GError **error)
     return check_format(store->path, error) ? g_steal_pointer(&store) : NULL;
 }
 
+void store_unlock(const Store *store)
+{
+    for (guint i = 0; i < store->locks->len; i++)
+        close(g_array_index(store->locks, int, i));
+    g_array_set_size(store->locks, 0);
+}
+
 void store_free(Store *store)
 {
     g_free(store->path);
     g_free(store->repository_id);
     g_free(store->project_id);
     g_free(store->project_dir);
-    g_free(store->checkout_id);
+    json_decref(store->anchor);
+    store_unlock(store);
+    g_array_unref(store->locks);
     g_free(store->checkout_dir);
     g_free(store->checkout_root);
     g_free(store);
@@ -135,54 +146,85 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
     if (!store->repository_id ||
         (!checkout->git_dir && !lend_empty_repository(store, checkout, error)))
         return FALSE;
-    store->project_dir = g_build_filename(store->path, "projects", store->project_id, NULL);
+    store->project_dir = store_project_dir(store, store->project_id);
     store->checkout_root = g_strdup(checkout->root);
-    store->checkout_id = hash_text_to_id(checkout->root);
-    store->checkout_dir = g_build_filename(store->path, "checkouts", store->checkout_id, NULL);
+    store->checkout_dir = store_checkout_dir(store, checkout->root);
+    int lock = lock_make_dir(store->checkout_dir, error);
+    if (lock < 0)
+        return FALSE;
+    g_array_append_val(store->locks, lock);
 
-    g_autofree char *file = path_join(store->checkout_dir, "checkout.json");
+    g_autofree char *file = path_join(store->checkout_dir, CHECKOUT_RECORD);
     g_autoptr(json_t) record = json_read(file);
     store->unshared = json_get_boolean(record, "unshared");
     store->reset_at = json_get_integer(record, "reset_at");
-    return record || (dir_ensure(store->checkout_dir, error) && store_save_checkout(store, error));
+    store->anchor = json_incref(json_object_get(record, "anchor"));
+    return store->anchor || ((store->anchor = anchor_record(checkout->root, error)) &&
+                             store_save_checkout(store, error));
+}
+
+gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean unshared,
+                              gint64 reset_at, GError **error)
+{
+    g_autofree char *file = path_join(dir, CHECKOUT_RECORD);
+    g_autoptr(json_t) record = json_pack("{sO sb sI}", "anchor", anchor, "unshared", unshared,
+                                         "reset_at", (json_int_t)reset_at);
+    return json_write(file, record, error);
 }
 
 gboolean store_save_checkout(const Store *store, GError **error)
 {
-    g_autofree char *file = path_join(store->checkout_dir, "checkout.json");
-    g_autoptr(json_t) record =
-        json_pack("{so sb sI}", "path", json_bytes(store->checkout_root), "unshared",
-                  store->unshared, "reset_at", (json_int_t)store->reset_at);
-    return json_write(file, record, error);
+    return store_write_checkout(store->checkout_dir, store->anchor, store->unshared,
+                                store->reset_at, error);
 }
 
-char *store_volume(const Store *store, const char *group, gboolean shared, GError **error)
+char *store_checkout_dir(const Store *store, const char *root)
 {
-    g_autofree char *path = g_build_filename(shared ? store->project_dir : store->checkout_dir,
-                                             "volumes", group, "data", NULL);
-    return g_file_test(path, G_FILE_TEST_IS_DIR) || dir_ensure(path, error) ? g_steal_pointer(&path)
-                                                                            : NULL;
+    g_autofree char *id = hash_text_to_id(root);
+    return g_build_filename(store->path, "checkouts", id, NULL);
+}
+
+char *store_project_dir(const Store *store, const char *id)
+{
+    return g_build_filename(store->path, "projects", id, NULL);
+}
+
+gboolean store_prove(const Store *store, GError **error)
+{
+    struct stat st;
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, store->path);
+    if (!names || stat(store->path, &st) < 0)
+        return error_errno(error, "cannot read the store '%s'", store->path);
+    if (st.st_mode & 077)
+        return error_set(error,
+                         "the store '%s' has mode %o, so others can get at it; chmod it to 700",
+                         store->path, st.st_mode & 0777);
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = path_join(store->path, *name);
+        if (lstat(path, &st) == 0 && !g_str_equal(*name, "lost+found") &&
+            (S_ISLNK(st.st_mode) || st.st_uid != geteuid()))
+            return error_set(
+                error, "'%s' %s, so the store cannot be trusted; to move a store, set BERTH_HOME",
+                path, S_ISLNK(st.st_mode) ? "is a symlink" : "belongs to another user");
+    }
+    return TRUE;
+}
+
+int store_pin_snapshots(const Store *store)
+{
+    return lock_dir(store->path, LOCK_SH);
 }
 
 Scratch *scratch_new(const Store *store, GError **error)
 {
-    /* A sweep can take the directory between its creation and its lock. */
-    for (;;) {
-        g_autofree char *id = hash_random_id();
-        g_autofree char *path = g_build_filename(store->path, "scratch", id, NULL);
-        if (!dir_ensure(path, error))
-            return NULL;
-        auto_fd int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (lock >= 0 && flock(lock, LOCK_SH) == 0 && access(path, F_OK) == 0) {
-            Scratch *scratch = g_new(Scratch, 1);
-            *scratch = (Scratch){g_steal_pointer(&path), g_steal_fd(&lock)};
-            return scratch;
-        }
-        if (errno != ENOENT) {
-            error_errno(error, "cannot lock '%s'", path);
-            return NULL;
-        }
-    }
+    g_autofree char *id = hash_random_id();
+    g_autofree char *path = g_build_filename(store->path, "scratch", id, NULL);
+    int lock = lock_make_dir(path, error);
+    if (lock < 0)
+        return NULL;
+    Scratch *scratch = g_new(Scratch, 1);
+    *scratch = (Scratch){g_steal_pointer(&path), lock};
+    return scratch;
 }
 
 void scratch_free(Scratch *scratch)
@@ -193,20 +235,26 @@ void scratch_free(Scratch *scratch)
     g_free(scratch);
 }
 
-gboolean store_discard(const Store *store, const char *path, GError **error)
+char *store_set_aside(const Store *store, const char *path, GError **error)
 {
-    if (access(path, F_OK) < 0)
-        return TRUE;
     /* Not into a directory of its own: making one would fail on a full disk. */
     g_autofree char *id = hash_random_id();
     g_autofree char *dir = path_join(store->path, "scratch");
     g_autofree char *aside = path_join(dir, id);
-    if (!dir_ensure(dir, error))
-        return FALSE;
-    if (rename(path, aside) < 0)
-        return error_errno(error, "cannot remove '%s'", path);
-    dir_remove_at(AT_FDCWD, aside);
-    return TRUE;
+    if (!dir_ensure(dir, error) ||
+        (rename(path, aside) < 0 && !error_errno(error, "cannot remove '%s'", path)))
+        return NULL;
+    return g_steal_pointer(&aside);
+}
+
+gboolean store_discard(const Store *store, const char *path, GError **error)
+{
+    if (access(path, F_OK) < 0)
+        return TRUE;
+    g_autofree char *aside = store_set_aside(store, path, error);
+    if (aside)
+        dir_remove_at(AT_FDCWD, aside);
+    return aside != NULL;
 }
 
 char *store_kept_dir(const Store *store, const char *run)

@@ -1,23 +1,29 @@
 /* The store under BERTH_HOME, as one checkout uses it. docs/store.md gives the layout. */
 #pragma once
 
+#include "base/json.h"
 #include "tree/checkout.h"
+
+#define CHECKOUT_RECORD "checkout.json"
 
 typedef struct {
     char *path;
+    GArray *locks; /* descriptors, held until the Store is freed */
     /* Set by store_attach(). */
     char *repository_id; /* the project by content, whatever name it is given */
     char *project_id;
     char *project_dir;
-    char *checkout_id;
     char *checkout_dir;
     char *checkout_root;
+    json_t *anchor;
     gboolean unshared; /* --no-share has been used since the last reset */
     gint64 reset_at;   /* snapshots that the checkout made before this are forgotten */
 } Store;
 
 /* Creates the store if there is none. Refuses another user's, or one of another format. */
 Store *store_open(GError **error);
+/* Lets go of the checkout and its volumes, which a forked process would otherwise hold too. */
+void store_unlock(const Store *store);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
@@ -27,9 +33,22 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
 
 /* Records `unshared` and `reset_at`. */
 gboolean store_save_checkout(const Store *store, GError **error);
+gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean unshared,
+                              gint64 reset_at, GError **error);
 
-/* The directory of a volume, created if need be. */
-char *store_volume(const Store *store, const char *group, gboolean shared, GError **error);
+char *store_checkout_dir(const Store *store, const char *root);
+char *store_project_dir(const Store *store, const char *id);
+
+/* What has to hold before anything is said about the store or deleted from it: it is closed to
+ * others, and its top directories are what they seem. */
+gboolean store_prove(const Store *store, GError **error);
+
+/* Keeps snapshots from being evicted, until the descriptor is closed. Hold it from choosing or
+ * sealing one until a state names it as its base. */
+int store_pin_snapshots(const Store *store);
+
+/* Renames `path` into `scratch`, where a sweep deletes it, and returns its name there. */
+char *store_set_aside(const Store *store, const char *path, GError **error);
 
 /* Takes `path` away in one step, then deletes it. */
 gboolean store_discard(const Store *store, const char *path, GError **error);

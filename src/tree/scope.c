@@ -7,11 +7,9 @@ static const struct {
     const char *name;
     glong offset;
 } LISTS[] = {
-    {"inputs", offsetof(Scope, inputs)},
-    {"withheld", offsetof(Scope, withheld)},
-    {"denied", offsetof(Scope, denied)},
-    {"outputs", offsetof(Scope, outputs)},
-    {"output_names", offsetof(Scope, output_names)},
+    {"inputs", offsetof(Scope, inputs)},   {"withheld", offsetof(Scope, withheld)},
+    {"covered", offsetof(Scope, covered)}, {"denied", offsetof(Scope, denied)},
+    {"outputs", offsetof(Scope, outputs)}, {"output_names", offsetof(Scope, output_names)},
     {"markers", offsetof(Scope, markers)},
 };
 
@@ -68,7 +66,8 @@ gboolean scope_is_denied(const Scope *scope, const char *path)
 
 gboolean scope_is_hidden(const Scope *scope, const char *path)
 {
-    return path_below_any(path, scope->withheld) || scope_is_denied(scope, path);
+    return path_below_any(path, scope->withheld) || path_below_any(path, scope->covered) ||
+           scope_is_denied(scope, path);
 }
 
 gboolean scope_is_output(const Scope *scope, const char *path)

@@ -7,6 +7,7 @@
 typedef struct {
     GPtrArray *inputs;       /* sources even if ignored; never written back */
     GPtrArray *withheld;     /* never read or written back: the stage holds an empty mount point */
+    GPtrArray *covered;      /* the same for volumes, whose mount points are always directories */
     GPtrArray *denied;       /* globs: never read or written back either */
     GPtrArray *outputs;      /* globs */
     GPtrArray *output_names; /* a new directory of this name holds outputs */
@@ -23,7 +24,7 @@ Scope *scope_from_json(const json_t *json);
 
 gboolean scope_is_input(const Scope *scope, const char *path);
 gboolean scope_is_denied(const Scope *scope, const char *path);
-/* Withheld or denied. */
+/* Withheld, covered or denied. */
 gboolean scope_is_hidden(const Scope *scope, const char *path);
 gboolean scope_is_output(const Scope *scope, const char *path);
 gboolean scope_may_write_back(const Scope *scope, const char *path);

@@ -27,6 +27,7 @@ void sources_free(Sources *sources)
     g_ptr_array_unref(sources->stand_ins);
     g_ptr_array_unref(sources->object_dirs);
     g_free(sources->head);
+    g_free(sources->branch);
     g_free(sources);
 }
 
@@ -41,6 +42,8 @@ void sources_add_made(Sources *sources, const char *path, GBytes *content, const
 
 void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root)
 {
+    for (guint i = 0; i < scope->covered->len; i++)
+        tree_add(sources->tree, scope->covered->pdata[i], ENTRY_DIRECTORY);
     for (guint i = 0; i < scope->withheld->len; i++) {
         const char *path = scope->withheld->pdata[i];
         g_autofree char *host = path_join(root, path);

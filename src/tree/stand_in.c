@@ -141,6 +141,9 @@ static char *add_refs(StandIn *self, const char *listing, const char *detached)
     if (branch && *commit)
         add_text(self, branch, g_strconcat(commit, "\n", NULL), NULL);
 
+    if (g_str_equal(self->dir, ".git"))
+        self->sources->branch = g_strdup(branch);
+
     /* Build scripts watch these two to learn of a new commit, on the same branch as well. */
     char *head = g_strconcat(branch ? "ref: " : "", branch ? branch : commit, "\n", NULL);
     g_autofree char *position = g_strconcat(head, commit, NULL);

@@ -1,0 +1,17 @@
+/* How `state`, `gc` and `volume` show what is in the store. */
+#pragma once
+
+#include "store/removal.h"
+
+/* One line, which starts with `label`. `detail` may be NULL. */
+void items_print(const char *label, const Item *item, const char *detail);
+
+/* A Removal's `tell` that prints each outcome as it happens, or gathers JSON. */
+typedef struct {
+    json_t *items; /* with "outcome" and "detail" */
+    gboolean print;
+    gboolean failed;
+    gboolean skipped;
+} Outcomes;
+
+void items_tell(Removal *removal, const Item *item, const char *outcome, const char *detail);

@@ -1,0 +1,64 @@
+/* Everything in the store, read from the store itself: there is no registry to fall out of step. */
+#pragma once
+
+#include "store/snapshot.h"
+#include "store/usage.h"
+
+typedef enum {
+    ITEM_VOLUME,
+    ITEM_STATE,
+    ITEM_SNAPSHOT, /* of a run, or one of a check's shelves */
+} ItemKind;
+
+typedef enum {
+    STATUS_CURRENT,
+    STATUS_LIVE,
+    STATUS_SHARED,
+    STATUS_ORPHAN,
+    STATUS_UNSAFE,
+} ItemStatus;
+
+typedef struct {
+    ItemKind kind;
+    char *dir;
+    char *group;
+    GPtrArray *tools;   /* the programs that made it */
+    char *checkout;     /* that it belongs to, or that made a snapshot; or NULL */
+    char *project;      /* an id, or NULL */
+    json_t *anchor;     /* NULL if it belongs to no checkout */
+    Snapshot *manifest; /* of a snapshot or a state's draft; or NULL */
+    GPtrArray *needs;   /* the directories of the snapshots that it stands on */
+    ItemStatus status;
+    char *reason;
+    gboolean damaged; /* its records do not say what it is */
+    gboolean in_use;
+    gint64 last_use;
+    Usage usage;
+} Item;
+
+typedef struct {
+    const Store *store;
+    GPtrArray *items;
+    GHashTable *by_dir;
+    Ledger *ledger;
+    gint64 bytes; /* of all the items */
+} Catalog;
+
+/* Reads the records only. An item of a checkout is STATUS_LIVE until it has been proved. */
+Catalog *catalog_read(const Store *store);
+void catalog_measure(Catalog *catalog);
+
+/* `current` is the root of the checkout that the user is in. */
+void catalog_prove(Catalog *catalog, const char *current);
+
+void catalog_free(Catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+/* Reads one item afresh, measured and proved. */
+Item *item_examine(const Store *store, const Item *old, const char *current);
+void item_free(Item *item);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Item, item_free)
+
+/* Whether `filter` is NULL, the item's group, or a tool that made it. */
+gboolean item_matches(const Item *item, const char *filter);
+json_t *item_to_json(const Item *item);

@@ -1,0 +1,13 @@
+/* What is done after a run, by a detached process, so that no run waits for it: sweeping, recording
+ * new layers, and eviction. */
+#pragma once
+
+#include "base/observer.h"
+#include "store/store.h"
+
+/* Call it with no overlay of the store mounted and no thread running. Passes on what the last
+ * upkeep had to say. */
+void upkeep_schedule(const Store *store, gint64 max_size, Observer *observer);
+
+/* Waits until none is under way. Returns a lock that keeps the next from starting, or -1. */
+int upkeep_hold(const Store *store);

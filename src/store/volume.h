@@ -1,0 +1,23 @@
+/* Volumes: named directories that outlive runs, of one checkout or of a whole project. A volume's
+ * directory holds `volume.json` and `data`, and is locked while a run uses it. */
+#pragma once
+
+#include "base/json.h"
+#include "store/store.h"
+
+#define VOLUME_RECORD "volume.json"
+
+/* The one place where a volume's identity is derived. Exactly one of `checkout`, a resolved path,
+ * and `project`, an id, is given. */
+char *volume_dir(const Store *store, const char *group, const char *checkout, const char *project);
+
+/* The same from a volume's record; NULL if the record is not whole. */
+char *volume_dir_from_record(const Store *store, const json_t *record);
+
+/* `anchor` is NULL for a volume of the project. */
+gboolean volume_write_record(const char *dir, const char *group, const json_t *anchor,
+                             const char *project, GError **error);
+
+/* The data directory of the attached checkout's or project's volume, created if need be. It stays
+ * locked until the Store is freed. */
+char *volume_open(const Store *store, const char *group, gboolean shared, GError **error);
