@@ -14,7 +14,7 @@ from .harness import BenchError, Harness, progress, remove
 from .project import Project
 from .report import Report
 from .results import Failure, Result
-from .rows import ROWS, STANDALONE_ROWS, WORKLOAD_ROWS
+from .rows import ROWS, STANDALONE_ROWS, USUAL_ROWS, WORKLOAD_ROWS
 from .workloads import WORKLOADS
 
 
@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="The exit status is 1 if something could not be measured. A missed target shows "
                "in the table only. Builds run under $TMPDIR, or else /var/tmp.")
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help=f"rows ({', '.join(ROWS)}; default: all) and workloads "
+                        help=f"rows ({', '.join(ROWS)}; default: all but check) and workloads "
                              f"({', '.join(WORKLOADS)}; default: {', '.join(usual)})")
     parser.add_argument("-n", "--repetitions", type=int, default=3, metavar="N",
                         help="samples of slow work; quick work gets a multiple (default: 3)")
@@ -48,7 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     workloads = [name for name in WORKLOADS if name in arguments.names]
     rows = [name for name in ROWS if name in arguments.names]
     arguments.workloads = workloads or usual
-    arguments.rows = rows or list(WORKLOAD_ROWS if workloads else ROWS)
+    arguments.rows = rows or list(WORKLOAD_ROWS if workloads else USUAL_ROWS)
     return arguments
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import cold, edit, second_worktree, startup
+from . import check, cold, edit, second_worktree, startup
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -17,6 +17,10 @@ WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
 # Measured once, on a repository of their own.
 STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "startup": startup.measure,
+    "check": check.measure,
 }
 
 ROWS = [*WORKLOAD_ROWS, *STANDALONE_ROWS]
+
+# The row "check" takes a large package and gigabytes of disk, so it has to be named.
+USUAL_ROWS = [row for row in ROWS if row != "check"]
