@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-gboolean error_set(GError **error, const char *format, ...)
+gboolean(error_set)(GError **error, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -11,7 +11,7 @@ gboolean error_set(GError **error, const char *format, ...)
     return FALSE;
 }
 
-gboolean error_errno(GError **error, const char *format, ...)
+gboolean(error_errno)(GError **error, const char *format, ...)
 {
     int code = errno;
     va_list args;

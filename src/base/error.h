@@ -13,3 +13,11 @@ gboolean error_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3
 
 /* Puts "CONTEXT: " before an error that is already set. */
 gboolean error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Lets the compiler and the analyser see the result, which they cannot through "...". */
+static inline gboolean error_failed(G_GNUC_UNUSED gboolean result)
+{
+    return FALSE;
+}
+#define error_set(...) error_failed((error_set)(__VA_ARGS__))
+#define error_errno(...) error_failed((error_errno)(__VA_ARGS__))

@@ -15,7 +15,7 @@
 
 /* Closes *fd if it is open, sets it to -1, and leaves errno alone. */
 void fd_close(int *fd);
-#define auto_fd __attribute__((cleanup(fd_close)))
+#define auto_fd __attribute__((cleanup(fd_close), unused))
 
 gboolean fd_write_all(int fd, const void *data, gsize size);
 

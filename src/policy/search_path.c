@@ -47,7 +47,6 @@ static void grant(Policy *policy, const char *path)
 static void grant_with_prefix(Policy *policy, const char *dir)
 {
     g_autofree char *prefix = path_parent(dir);
-    g_autofree char *home = resolve_to_path(g_get_home_dir());
     grant(policy, dir);
     if (!g_str_equal(path_name(dir), "bin") || !may_grant(policy, prefix))
         return;

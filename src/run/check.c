@@ -189,7 +189,7 @@ json_t *check_execute(Context *context, const CheckRequest *request, int *status
                        .caveats = json_array(),
                        .report = report_new()};
         g_autoptr(GError) cause = g_steal_pointer(&failure);
-        if (!cause && (check.commit = commit_find(context->checkout, revisions[i], &cause)))
+        if (revisions && (check.commit = commit_find(context->checkout, revisions[i], &cause)))
             judge(&check, &cause);
         json_array_append(reports, verdict_give(&check, cause));
         context->ended_by_key = check.ending.ended_by_key;

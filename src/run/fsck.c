@@ -96,25 +96,31 @@ static void note_removal(Removal *removal, const Item *item, const char *outcome
                 "dropped");
 }
 
+/* Takes over `problem`, which may be NULL. */
+static void condemn(Fsck *fsck, Item *item, char *problem, GPtrArray *doomed)
+{
+    /* A gc may have taken the snapshot meanwhile. */
+    if (problem && access(item->dir, F_OK) == 0 &&
+        !g_hash_table_contains(fsck->broken, item->dir)) {
+        g_hash_table_insert(fsck->broken, item->dir, find(fsck, item->dir, TRUE, problem));
+        g_ptr_array_add(doomed, item);
+    }
+    g_free(problem);
+}
+
 static void examine_snapshots(Fsck *fsck, const Catalog *catalog, GPtrArray *doomed)
 {
     Observer *observer = fsck->context->observer;
-    for (guint i = 0; i < 2 * catalog->items->len; i++) {
-        Item *item = catalog->items->pdata[i % catalog->items->len];
-        gboolean first_pass = i < catalog->items->len;
-        observer->progress(observer, "verifying", i + 1, 2 * catalog->items->len);
-        if (item->kind != ITEM_SNAPSHOT || (item->status == STATUS_UNSAFE && !item->damaged) ||
-            g_hash_table_contains(fsck->broken, item->dir))
-            continue;
-        g_autofree char *problem = first_pass ? examine_snapshot(fsck, item)
-                                   : stands_on_broken(fsck, item)
-                                       ? g_strdup("it stands on a damaged snapshot")
-                                       : NULL;
-        /* Another gc may have taken it meanwhile. */
-        if (problem && access(item->dir, F_OK) == 0) {
-            g_hash_table_insert(fsck->broken, item->dir, find(fsck, item->dir, TRUE, problem));
-            g_ptr_array_add(doomed, item);
-        }
+    for (guint i = 0; i < catalog->items->len; i++) {
+        Item *item = catalog->items->pdata[i];
+        if (item->kind == ITEM_SNAPSHOT && (item->status != STATUS_UNSAFE || item->damaged))
+            condemn(fsck, item, examine_snapshot(fsck, item), doomed);
+        observer->progress(observer, "verifying", i + 1, catalog->items->len);
+    }
+    for (guint i = 0; i < catalog->items->len; i++) {
+        Item *item = catalog->items->pdata[i];
+        if (item->kind == ITEM_SNAPSHOT && stands_on_broken(fsck, item))
+            condemn(fsck, item, g_strdup("it stands on a damaged snapshot"), doomed);
     }
 }
 

@@ -96,7 +96,7 @@ static char *read_source(const Walk *walk)
     g_autoptr(GPtrArray) mounts = mounts_read();
     for (guint i = 0; i < mounts->len; i++) {
         const Mount *mount = mounts->pdata[i];
-        if (mount->id == walk->mount && g_str_equal(mount->point, walk->point))
+        if (mount->id == walk->mount && g_strcmp0(mount->point, walk->point) == 0)
             return g_strconcat(mount->type, " ", mount->source, NULL);
     }
     return NULL;
@@ -157,7 +157,7 @@ static gboolean confirm_absence(const json_t *anchor, const char *path, const Wa
     g_auto(Walk) second = {0};
     return walk_down(&second, path, error) &&
            ((second.mount == first->mount && second.inode == first->inode &&
-             g_str_equal(second.nearest, first->nearest) &&
+             g_strcmp0(second.nearest, first->nearest) == 0 &&
              json_equal(second.filesystem, first->filesystem)) ||
             error_set(error, "'%s' changed while it was examined", path));
 }

@@ -55,8 +55,6 @@ static void read_volume(const Store *store, Item *item)
     g_autoptr(json_t) record = json_read(file);
     g_autofree char *expected = volume_dir_from_record(store, record);
     take_anchor(item, record);
-    item->project =
-        item->anchor ? NULL : g_strdup(json_string_value(json_object_get(record, "project")));
     item->in_use = lock_is_held(item->dir);
     if (!expected)
         find_damaged(item, "its record is missing or damaged");
@@ -66,7 +64,8 @@ static void read_volume(const Store *store, Item *item)
 
 static void take_manifest(Item *item, const Snapshot *snapshot)
 {
-    item->project = g_strdup(path_name(snapshot->project_dir));
+    if (!item->project)
+        item->project = g_strdup(path_name(snapshot->project_dir));
     for (guint i = 0; i < snapshot->commands->len; i++) {
         const char *program = path_name(((Command *)snapshot->commands->pdata[i])->program);
         g_autofree char *tool = g_strndup(program, strcspn(program, " "));
@@ -110,7 +109,7 @@ static void read_snapshot(const Store *store, Item *item)
     const Snapshot *snapshot = item->manifest =
         snapshot_load(store, item->dir, path_name(item->dir));
     g_autofree char *expected = snapshot ? snapshot_dir(snapshot->project_dir, snapshot->id) : NULL;
-    if (g_strcmp0(expected, item->dir) != 0) {
+    if (!snapshot || !g_str_equal(expected, item->dir)) {
         find_damaged(item, snapshot ? "its manifest is that of another project"
                                     : "its manifest is missing or damaged");
         return;
@@ -127,6 +126,10 @@ static Item *item_read(const Store *store, ItemKind kind, const char *dir, const
     *item = (Item){kind, g_strdup(dir), g_strdup(group), strings_new(), .needs = strings_new()};
     struct stat st;
     gboolean found = file_stat_at(AT_FDCWD, dir, &st);
+    g_autofree char *inner = path_rebase(dir, store->path, "");
+    g_auto(GStrv) parts = g_strsplit(inner, "/", 3);
+    if (g_str_equal(parts[0], "projects"))
+        item->project = g_strdup(parts[1]);
     item->last_use = found ? time_from_timespec(st.st_mtim) : 0;
     if (!found || !S_ISDIR(st.st_mode) || st.st_uid != geteuid())
         distrust(item, g_strdup(found && S_ISDIR(st.st_mode)

@@ -168,8 +168,8 @@ char *contents_verify(const Item *snapshot)
     auto_fd int layer = open_layer(snapshot);
     g_autoptr(GError) error = NULL;
     g_autoptr(Tree) present = take_stock(layer, NULL, &error);
-    if (!present)
-        return g_strdup(error->message);
+    if (error || !present)
+        return g_strdup(error ? error->message : "it cannot be read");
     g_autoptr(GArray) changes = tree_diff(recorded, present);
     if (changes->len > 0) {
         const Change *change = &g_array_index(changes, Change, 0);

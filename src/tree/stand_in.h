@@ -16,12 +16,12 @@ StandIn *stand_in_start(const Checkout *checkout, GError **error);
 
 /* Adds PREFIX/.git to the sources. `index` stands for what the index lists: the file itself also
  * holds inode numbers and times, which differ between equal checkouts. */
-gboolean stand_in_add(StandIn *stand_in, const char *prefix, const Hash *index, Sources *sources,
+gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
                       GError **error);
 
 /* Adds a .git that is detached at `commit`. Its index is made in the directory `scratch`. */
-gboolean stand_in_add_commit(StandIn *stand_in, const char *commit, const char *scratch,
+gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scratch,
                              Sources *sources, GError **error);
 
-void stand_in_free(StandIn *stand_in);
+void stand_in_free(StandIn *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandIn, stand_in_free)
