@@ -209,7 +209,7 @@ static gboolean read_documents(Reader *reader, GError **error)
     return FALSE;
 }
 
-gboolean config_parse(const char *file, const char *text, gsize size, const char *base,
+static gboolean parse(const char *file, const char *text, gsize size, const char *base,
                       Settings *settings, GError **error)
 {
     Reader reader = {file, base, text, settings, .line = 1};
@@ -244,5 +244,5 @@ gboolean config_read(const char *file, const char *base, Settings *settings, GEr
     g_autofree char *text = NULL;
     gsize size;
     return g_file_get_contents(file, &text, &size, error) &&
-           config_parse(file, text, size, base, settings, error);
+           parse(file, text, size, base, settings, error);
 }

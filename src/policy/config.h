@@ -6,7 +6,3 @@
 /* A missing file adds nothing. Relative paths in it start from `base`. An error names the file and
  * the line. */
 gboolean config_read(const char *file, const char *base, Settings *settings, GError **error);
-
-/* The same for a file's content. */
-gboolean config_parse(const char *file, const char *text, gsize size, const char *base,
-                      Settings *settings, GError **error);

@@ -198,19 +198,23 @@ static gboolean deny_settings(Denials *denials, const Settings *settings, GError
     return TRUE;
 }
 
-/* A symlink that is mounted on itself cannot be pointed elsewhere. */
-static void pin_hops(Denials *denials, const Resolved *target)
+/* Makes a file read-only wherever it is writable. A symlink then cannot be pointed elsewhere. */
+static void pin(Denials *denials, const char *path)
 {
     for (guint i = 0; i < denials->granted->len; i++) {
         const Rule *view = denials->granted->pdata[i];
-        for (guint j = 0; view->access == ACCESS_READ_WRITE && j < target->hops->len; j++) {
-            const Hop *hop = target->hops->pdata[j];
-            g_autofree char *place = find_place(denials, view, hop->path);
-            if (place)
-                rules_add(denials->policy->rules, RULE_HOST, ACCESS_READ_ONLY, place, hop->path,
-                          ORIGIN_DEFAULT);
-        }
+        g_autofree char *place =
+            view->access == ACCESS_READ_WRITE ? find_place(denials, view, path) : NULL;
+        if (place)
+            rules_add(denials->policy->rules, RULE_HOST, ACCESS_READ_ONLY, place, path,
+                      ORIGIN_DEFAULT);
     }
+}
+
+static void pin_hops(Denials *denials, const Resolved *target)
+{
+    for (guint i = 0; i < target->hops->len; i++)
+        pin(denials, ((Hop *)target->hops->pdata[i])->path);
 }
 
 /* A run that could write berth's store or config could widen the next one. */
@@ -237,6 +241,17 @@ static gboolean deny_own(Denials *denials, const char *path, gboolean is_dir, GE
            error_prefix(error, "cannot keep berth's own '%s' out of the run", target->path);
 }
 
+/* Where a run writes the checkout directly, it could take the denials out of its config. */
+static void protect_config(Denials *denials)
+{
+    g_autofree char *file = path_join(denials->policy->checkout, CONFIG_NAME);
+    g_autoptr(Resolved) target = resolve_path(file);
+    if (target->failure)
+        return;
+    pin_hops(denials, target);
+    pin(denials, target->path);
+}
+
 static gboolean deny_defaults(Denials *denials, GError **error)
 {
     g_autofree char *store = places_store();
@@ -246,6 +261,7 @@ static gboolean deny_defaults(Denials *denials, GError **error)
         (g_file_test(config, G_FILE_TEST_IS_SYMLINK) && !deny_own(denials, config, FALSE, error)))
         return FALSE;
 
+    protect_config(denials);
     g_auto(GStrv) secrets = presets_list("system", "deny_to_root");
     for (char **path = secrets; *path && geteuid() == 0; path++) {
         g_autoptr(Resolved) target = resolve_path(*path);

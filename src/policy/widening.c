@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/config.h"
 #include "policy/resolve.h"
 
 static char *describe(const Setting *setting, const Checkout *checkout)
@@ -90,4 +91,35 @@ void widening_free(Widening *widening)
     g_ptr_array_unref(widening->guards);
     g_free(widening->whole);
     g_free(widening);
+}
+
+static gboolean is_kept(const Setting *old, const Settings *now)
+{
+    const Setting *last = settings_last(now, old->key), *other;
+    if (key_is_limit(old->key))
+        return last && last->number <= old->number;
+    if (old->key == KEY_SHARE || old->key == KEY_WRITE_BACK || old->key == KEY_NET ||
+        old->key == KEY_LIVE)
+        return g_str_equal(old->value, "true") || (last && g_str_equal(last->value, "false"));
+    for (guint i = 0; (other = settings_next(now, old->key, &i));)
+        if (g_str_equal(other->value, old->value))
+            return TRUE;
+    return old->key != KEY_DENY && old->key != KEY_READ_ONLY;
+}
+
+gboolean widening_loosens_config(const char *checkout, const char *workspace)
+{
+    g_autofree char *old_file = path_join(checkout, CONFIG_NAME);
+    g_autofree char *new_file = path_join(workspace, CONFIG_NAME);
+    g_autoptr(Settings) old = settings_new();
+    g_autoptr(Settings) now = settings_new();
+    if (g_file_test(new_file, G_FILE_TEST_IS_SYMLINK))
+        return TRUE;
+    config_read(old_file, checkout, old, NULL);
+    config_read(new_file, checkout, now, NULL);
+    for (guint i = 0; i < old->len; i++)
+        if (!is_kept(old->pdata[i], now))
+            return TRUE;
+    return g_strcmp0(settings_text(old, KEY_PROJECT, NULL),
+                     settings_text(now, KEY_PROJECT, NULL)) != 0;
 }

@@ -18,3 +18,7 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
                         GError **error);
 void widening_free(Widening *widening);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widening, widening_free)
+
+/* Whether the config in the directory `workspace` lacks a restriction of the one in `checkout`, or
+ * names another project. A command must not be able to loosen the next run that way. */
+gboolean widening_loosens_config(const char *checkout, const char *workspace);

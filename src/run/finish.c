@@ -44,6 +44,7 @@ static gboolean write_back(Run *run, const Effects *effects, GError **error)
                      kept,
                      run->id,
                      context->observer,
+                     widening_loosens_config(context->checkout->root, run->stage->workspace_path),
                      0,
                      0};
     if (run->ending.limit == HIT_TIMEOUT)

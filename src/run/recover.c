@@ -23,8 +23,15 @@ static gboolean rescue_edits(const Context *context, const State *state, const c
     if (!effects)
         return FALSE;
 
-    WriteBack job = {context->checkout->root,           stage->workspace,  scope, kept,
-                     json_get_string(state->run, "id"), context->observer, 0,     0};
+    WriteBack job = {context->checkout->root,
+                     stage->workspace,
+                     scope,
+                     kept,
+                     json_get_string(state->run, "id"),
+                     context->observer,
+                     widening_loosens_config(context->checkout->root, stage->workspace_path),
+                     0,
+                     0};
     /* After a restart, the files may be torn. */
     Moment now = moment_now();
     gboolean whole = state->phase == PHASE_FINISHED && g_str_equal(state->changed.boot, now.boot);

@@ -11,6 +11,10 @@
 #include "store/key.h"
 #include "tree/scan.h"
 
+enum {
+    LONG_RUN_MS = 1000
+};
+
 static gboolean run_stage(Run *run, GError **error)
 {
     Context *context = run->context;
@@ -102,6 +106,9 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
         done = FALSE;
         *status = *status ? *status : EXIT_BERTH_FAILED;
     }
+    /* A process that is not waited for is missing from what `time` reports. */
+    if (run.took_ms >= LONG_RUN_MS)
+        sandbox_release(&run.ending);
     gboolean needs_flush = run.needs_flush;
     run_clear(&run);
     if (needs_flush)

@@ -5,6 +5,7 @@
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "tree/checkout.h"
 
 /* One change on its way into the checkout. */
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 
 typedef enum {
     OUTCOME_FAILED, /* see errno */
+    OUTCOME_REFUSED,
     OUTCOME_CONFLICT,
     OUTCOME_DONE,
 } Outcome;
@@ -177,11 +179,15 @@ static gboolean carry(WriteBack *self, int root, const Change *change, GError **
     if (step.before && step.after && entry_same_content(step.before, step.after))
         return TRUE;
 
-    Outcome outcome = attempt(&step, root);
+    Outcome outcome = self->spare_config && path_below(step.path, CONFIG_NAME)
+                          ? OUTCOME_REFUSED
+                          : attempt(&step, root);
     if (outcome == OUTCOME_DONE)
         return TRUE;
     g_autofree char *cause =
-        outcome == OUTCOME_CONFLICT
+        outcome == OUTCOME_REFUSED ? g_strdup("the command's " CONFIG_NAME
+                                              " would loosen later runs, so it is not written back")
+        : outcome == OUTCOME_CONFLICT
             ? g_strdup_printf("conflict: '%s' changed in the checkout during the run", step.path)
             : g_strdup_printf("cannot write back '%s': %s", step.path, g_strerror(errno));
     if (step.after && !keep_from_workspace(self, "conflicts", step.path, error))

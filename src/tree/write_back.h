@@ -17,6 +17,8 @@ typedef struct {
     const char *run;  /* names the temporary files, so that a repeat finds them */
     Observer *observer;
 
+    gboolean spare_config; /* a change to the checkout's config counts as a conflict */
+
     guint written;
     guint conflicts; /* each has been told to the observer */
 } WriteBack;

@@ -148,3 +148,19 @@ def test_another_project_with_the_same_config_asks(site, project, config):
 def test_run_cannot_widen_the_next_one(project):
     project.sh("echo 'net: true' > berth.yaml")
     assert_needs_trust(project)
+
+
+@pytest.mark.parametrize("script", ["rm berth.yaml", "echo 'deny: []' > berth.yaml",
+                                    "echo 'project: other' >> berth.yaml"])
+def test_command_cannot_loosen_the_config(project, script):
+    project.write("berth.yaml", "deny: [main.c]\n")
+    assert "not written back" in project.sh(script, status=125).notices
+    assert project.read("berth.yaml") == "deny: [main.c]\n"
+    project.sh(f"! ({script})", flags="--live")
+    assert project.read("berth.yaml") == "deny: [main.c]\n"
+
+
+def test_command_may_tighten_the_config(project):
+    project.write("berth.yaml", "deny: [main.c]\n")
+    project.sh("echo 'deny: [main.c, other]' > berth.yaml")
+    assert "other" in project.read("berth.yaml")
