@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import check, cold, edit, second_worktree, startup
+from . import check, cold, edit, second_worktree, startup, state
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -17,6 +17,7 @@ WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
 # Measured once, on a repository of their own.
 STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "startup": startup.measure,
+    "state": state.measure,
     "check": check.measure,
 }
 

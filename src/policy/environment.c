@@ -50,6 +50,20 @@ const char *environment_user(void)
     return geteuid() == 0 ? "root" : "berth";
 }
 
+/* An empty or relative entry in a search path would be a directory of the commit. */
+static void keep_absolute_entries(Variable *variable)
+{
+    if (!g_str_has_suffix(variable->name, "PATH") && !g_str_has_suffix(variable->name, "LIBDIR"))
+        return;
+    g_auto(GStrv) entries = g_strsplit_set(variable->value, ":;", -1);
+    g_autoptr(GPtrArray) kept = strings_new();
+    for (char **entry = entries; *entry; entry++)
+        if (g_path_is_absolute(*entry))
+            strings_add_once(kept, *entry);
+    g_free(variable->value);
+    variable->value = strings_join(kept, ":");
+}
+
 void environment_add_defaults(Policy *policy)
 {
     g_auto(GStrv) build = presets_list("environment", "build");
@@ -64,6 +78,9 @@ void environment_add_defaults(Policy *policy)
             (policy->net && text_matches_any(name, net) && !strchr(value, '@')))
             environment_set(policy, name, value, ORIGIN_DEFAULT);
     }
+
+    for (guint i = 0; policy->hermetic && i < policy->variables->len; i++)
+        keep_absolute_entries(policy->variables->pdata[i]);
 
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
     environment_set(policy, "HOME", POLICY_HOME, ORIGIN_DEFAULT);

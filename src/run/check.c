@@ -106,12 +106,29 @@ static gboolean resolve_policy(Check *check, GError **error)
     return TRUE;
 }
 
+/* The checkout's tracked files are spared like the commit's own: they may hold unsaved work. */
 static gboolean export_outputs(const Check *check, GError **error)
 {
+    if (check->ending.interrupt || check->policy->exports->len == 0)
+        return TRUE;
+    g_autoptr(GBytes) tracked = checkout_run_git(
+        check->context->checkout, GIT_ARGS("ls-files", "-z", "--recurse-submodules"), 0, error);
+    if (!tracked)
+        return FALSE;
+    g_autoptr(Tree) spared = tree_copy(check->tree);
+    for (const char *path = NULL; (path = git_next_field(tracked, path));)
+        tree_add(spared, path, ENTRY_FILE);
+    tree_finish(spared);
+
     g_autofree char *path = path_join(check->root, "workspace");
     auto_fd int workspace = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return check->ending.interrupt ||
-           export_all(workspace, check->tree, check->policy, check->ending.status == 0, error);
+    gboolean passed = check->ending.status == 0;
+    g_autoptr(GError) cause = NULL;
+    if (export_all(workspace, spared, check->policy, passed, passed ? error : &cause))
+        return TRUE;
+    if (cause)
+        observer_tell(check->context->observer, NOTICE_WARNING, "%s", cause->message);
+    return !passed;
 }
 
 static gboolean judge(Check *check, GError **error)

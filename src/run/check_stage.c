@@ -53,8 +53,11 @@ static gboolean open_cold(Check *check, GError **error)
     if (!exact_lay_out(&origin, check->source ? check->source->tree : empty, check->sources->tree,
                        check->sources->root, error))
         return FALSE;
-    /* If the commit has something else there, the command's start fails and says so. */
+    /* Through a symlink, the command would judge some other directory. */
     auto_fd int directory = dir_make_at(check->sources->root, check->policy->directory, 0755);
+    if (directory < 0)
+        return error_set(error, "the working directory '%s' is no directory in this commit",
+                         check->policy->directory);
     list_pointers(check);
     return TRUE;
 }

@@ -22,10 +22,10 @@ static gboolean apply_pins(Check *check, const Commit *from, GPtrArray *pinned, 
     return TRUE;
 }
 
-static json_t *list_changed_config(const Check *check, const Commit *from, GError **error)
+static json_t *list_changed_config(const Check *check, const Commit *from)
 {
     g_autoptr(GPtrArray) paths =
-        commit_list_differences(check->context->checkout, from, check->commit, error);
+        commit_list_differences(check->context->checkout, from, check->commit, NULL);
     g_auto(GStrv) globs = presets_list("check", "config_files");
     json_t *changed = paths ? json_array() : NULL;
     for (guint i = 0; paths && i < paths->len; i++)
@@ -45,14 +45,14 @@ static gboolean compare_with_own(Check *check, GError **error)
     if (!from)
         return !needed;
     g_autoptr(GPtrArray) pinned = strings_new();
-    json_t *changed =
-        apply_pins(check, from, pinned, error) ? list_changed_config(check, from, error) : NULL;
-    if (!changed)
+    if (!apply_pins(check, from, pinned, error))
         return FALSE;
+    /* In a partial clone, the other commit's trees may be missing. */
+    json_t *changed = list_changed_config(check, from);
     g_ptr_array_add(pinned, NULL);
     report_set(check->report, "pin_from", json_string(from->id));
     report_set(check->report, "pins", json_text_array((char **)pinned->pdata));
-    report_set(check->report, "config_changed", changed);
+    report_set(check->report, "config_changed", changed ? changed : json_null());
     return TRUE;
 }
 

@@ -59,7 +59,7 @@ gboolean context_open_for_check(Context *context, GError **error)
     if (widening && context->repository->len == 0)
         return TRUE;
     if (!widening || !trust_check_whole(context->store, widening)) {
-        observer_tell(context->observer, NOTICE_STATUS, "checking without " CONFIG_NAME ": %s",
+        observer_tell(context->observer, NOTICE_WARNING, "checking without " CONFIG_NAME ": %s",
                       cause ? cause->message : "it is not trusted; review it with 'berth trust'");
         g_ptr_array_set_size(context->repository, 0);
         return TRUE;

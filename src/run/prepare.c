@@ -14,7 +14,7 @@
 #include "store/key.h"
 
 enum {
-    KEPT_PER_PROJECT = 8
+    KEPT_PER_REPOSITORY = 8
 };
 
 /* Whether a glob matches some run of whole parts of the path. */
@@ -94,7 +94,8 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
         hasher_add(&hasher, &tree_entry(seen, i)->hash, sizeof(Hash));
     }
     g_autofree char *name = hash_to_hex(hasher_finish(&hasher));
-    return g_build_filename(store->project_dir, "prepared", name, NULL);
+    g_autofree char *shelf = shelf_place(store, "prepared", check->context->checkout);
+    return path_join(shelf, name);
 }
 
 /* What the step was shown is no part of its result. */
@@ -135,12 +136,26 @@ static gboolean run_step(Check *check, const Policy *policy, Sources *seen, cons
     const Store *store = check->context->store;
     g_autofree char *parent = path_parent(place);
     check->prepared = shelf_put(store, built, place, error);
-    shelf_trim(store, parent, KEPT_PER_PROJECT);
+    shelf_trim(store, parent, KEPT_PER_REPOSITORY);
     return check->prepared != NULL;
 }
 
+static char *find_compiler(const char *package)
+{
+    g_auto(GStrv) places = presets_list("check", "installed_programs");
+    g_auto(GStrv) compilers = presets_list("check", "compilers");
+    for (char **place = places; *place; place++) {
+        for (char **compiler = compilers; *compiler; compiler++) {
+            g_autofree char *path = g_build_filename(package, *place, *compiler, NULL);
+            if (lstat(path, &(struct stat){0}) == 0)
+                return g_steal_pointer(&path);
+        }
+    }
+    return NULL;
+}
+
 /* The program that gives the verdict may be one that the commit picked. */
-static void look_for_compilers(Check *check)
+static void look_for_compilers(Check *check, const Tree *seen)
 {
     g_autofree char *workspace = g_build_filename(check->prepared->dir, "layer/workspace", NULL);
     g_autofree char *dir = path_join(workspace, check->policy->directory);
@@ -152,17 +167,14 @@ static void look_for_compilers(Check *check)
         check_add_caveat(check, "chosen compiler", "the commit's lock file chose '%s'", program);
         return;
     }
-    g_auto(GStrv) places = presets_list("check", "installed_programs");
-    g_auto(GStrv) compilers = presets_list("check", "compilers");
-    for (guint i = 0; i < 2 * g_strv_length(places); i++) {
-        for (char **compiler = compilers; *compiler; compiler++) {
-            g_autofree char *path =
-                g_build_filename(i % 2 ? workspace : dir, places[i / 2], *compiler, NULL);
-            if (lstat(path, &st) == 0) {
-                check_add_caveat(check, "chosen compiler", "the commit's lock file chose '%s'",
-                                 path_below(path, workspace));
-                return;
-            }
+    for (guint i = 0; i < tree_size(seen); i++) {
+        g_autofree char *package = path_join(workspace, tree_entry(seen, i)->path);
+        g_autofree char *compiler =
+            tree_entry(seen, i)->kind == ENTRY_DIRECTORY ? find_compiler(package) : NULL;
+        if (compiler) {
+            check_add_caveat(check, "chosen compiler", "the commit's lock file chose '%s'",
+                             path_below(compiler, workspace));
+            return;
         }
     }
 }
@@ -195,6 +207,6 @@ gboolean prepare_dependencies(Check *check, GError **error)
     if (!cached && !run_step(check, policy, seen, place, error))
         return FALSE;
     if (check->prepared)
-        look_for_compilers(check);
+        look_for_compilers(check, seen->tree);
     return TRUE;
 }

@@ -123,7 +123,10 @@ Tree *run_trial(Context *context, char *const *argv, gboolean cold, GError **err
     run.network = context->policy->net ? NULL : network_start();
     launch_name_command(&run);
     Tree *outputs = NULL;
-    if (run_stage(&run, error) && launch_command(&run, error) &&
+    if (run_stage(&run, error) &&
+        (cold || run.warm ||
+         error_set(error, "there is no build to start from; make one with 'berth run'")) &&
+        launch_command(&run, error) &&
         (run.ending.status == 0 ||
          error_set(error, "the command exited with %d", run.ending.status)))
         outputs = inventory_take(run.stage, context->observer, error);

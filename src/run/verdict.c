@@ -134,7 +134,8 @@ json_t *verdict_combine(json_t *reports, gboolean is_range)
     }
     if (!is_range)
         return json_incref(worst);
-    return json_pack("{si sO sO sb sO}", "version", JSON_FORMAT_VERSION, "verdict",
-                     json_object_get(worst, "verdict"), "exit", json_object_get(worst, "exit"),
-                     "hermetic", hermetic, "checks", reports);
+    return json_pack("{si sO sO sO sb sO}", "version", JSON_FORMAT_VERSION, "verdict",
+                     json_object_get(worst, "verdict"), "error", json_object_get(worst, "error"),
+                     "exit", json_object_get(worst, "exit"), "hermetic", hermetic, "checks",
+                     reports);
 }

@@ -81,10 +81,7 @@ static SourceLayer *make(const Store *store, const char *parent, const Origin *o
 SourceLayer *source_layer_open(const Store *store, const Origin *origin, const Tree *wanted,
                                const char *under, GError **error)
 {
-    /* Not per project: berth takes git's word for an object's content, and another clone's could
-     * lie. */
-    g_autofree char *repository = hash_text_to_id(origin->objects->checkout->common_dir);
-    g_autofree char *parent = g_build_filename(store->project_dir, "sources", repository, NULL);
+    g_autofree char *parent = shelf_place(store, "sources", origin->objects->checkout);
     g_autoptr(GPtrArray) dirs = shelf_list(parent);
     g_autoptr(SourceLayer) old = NULL;
     for (guint i = 0; i < dirs->len; i++) {

@@ -172,7 +172,7 @@ Catalog *catalog_read(const Store *store)
         {"projects", {"*", "volumes", "*"}, ITEM_VOLUME, NULL},
         {"projects", {"*", "snapshots", "*"}, ITEM_SNAPSHOT, BUILD_GROUP},
         {"projects", {"*", "sources", "*", "*"}, ITEM_SNAPSHOT, "sources"},
-        {"projects", {"*", "prepared", "*"}, ITEM_SNAPSHOT, "prepared"},
+        {"projects", {"*", "prepared", "*", "*"}, ITEM_SNAPSHOT, "prepared"},
         {"checkouts", {"*", "states", "*"}, ITEM_STATE, BUILD_GROUP},
     };
     Catalog *catalog = g_new(Catalog, 1);

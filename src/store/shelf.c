@@ -5,12 +5,19 @@
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/durable.h"
 
 #define RECORD "written.json"
+
+char *shelf_place(const Store *store, const char *kind, const Checkout *checkout)
+{
+    g_autofree char *repository = hash_text_to_id(checkout->common_dir);
+    return g_build_filename(store->project_dir, kind, repository, NULL);
+}
 
 static gboolean is_intact(const Store *store, const char *dir)
 {

@@ -9,6 +9,10 @@ typedef struct {
     int lock;
 } Shelved;
 
+/* The directory for a repository's shelves of one kind. They are not shared across a project: berth
+ * takes git's word for an object's content, and another clone's could lie. */
+char *shelf_place(const Store *store, const char *kind, const Checkout *checkout);
+
 /* NULL if there is none at `dir`, or it did not survive a restart. */
 Shelved *shelf_open(const Store *store, const char *dir);
 

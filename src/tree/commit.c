@@ -18,6 +18,8 @@ typedef struct {
     Objects *objects;
     Tree *tree;
     GPtrArray *submodules; /* paths and commits, in turn */
+    const char *prefix;    /* of the submodule that is being listed */
+    gboolean refused;      /* the listing was had, and is at fault */
 } Reading;
 
 void objects_clear(Objects *objects)
@@ -98,7 +100,9 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
         return NULL;
     }
     g_autoptr(GString) question = g_string_new(NULL);
-    g_string_printf(question, "%s^{commit}\n", revision);
+    /* A search for a message takes all that follows as its pattern. */
+    g_string_printf(question, "%s%s\n", revision,
+                    g_str_has_prefix(revision, ":/") ? "" : "^{commit}");
     g_autoptr(Git) git =
         git_start(checkout->root, GIT_ARGS("cat-file", "--batch"), question, error);
     g_autoptr(GBytes) answer = git ? git_wait(git, 0, error) : NULL;
@@ -142,8 +146,9 @@ static gboolean check_name(const char *path, GError **error)
 }
 
 /* A field is "MODE TYPE ID\tPATH". */
-static gboolean add_field(Reading *reading, const char *prefix, const char *field, GError **error)
+static gboolean add_field(Reading *reading, const char *field, GError **error)
 {
+    const char *prefix = reading->prefix;
     const char *name = strchr(field, '\t') + 1, *id = strchr(field + strlen("100644 "), ' ') + 1;
     g_autofree char *joined = *prefix ? g_strconcat(prefix, "/", name, NULL) : NULL;
     const char *path = joined ? joined : name;
@@ -167,27 +172,31 @@ static gboolean add_field(Reading *reading, const char *prefix, const char *fiel
     return TRUE;
 }
 
+static gboolean take_field(const char *field, gpointer data, GError **error)
+{
+    Reading *reading = data;
+    reading->refused = !add_field(reading, field, error);
+    return !reading->refused;
+}
+
 static gboolean add_listing(Reading *reading, const char *prefix, const char *commit,
                             GError **error)
 {
+    FILE *stream = NULL;
     GitCall call = {.args = GIT_ARGS("ls-tree", "-r", "-t", "-z", "--full-tree", commit),
-                    .max_output = MAX_LISTING};
+                    .stream = &stream};
     g_autoptr(Git) git = objects_call(reading->objects, call, error);
-    g_autoptr(GBytes) listing = git ? git_wait(git, 0, error) : NULL;
-    if (!listing && *prefix)
-        return error_prefix(
-            error,
-            "the submodule '%s' is not here at its commit %s, and berth does not fetch; "
-            "run 'git submodule update --init --recursive' at that commit",
-            prefix, commit);
-    if (!listing)
-        return error_prefix(
-            error, "its tree is damaged, missing (berth does not fetch) or lists more than %d MiB",
-            MAX_LISTING >> 20);
-    for (const char *field = NULL; (field = git_next_field(listing, field));)
-        if (!add_field(reading, prefix, field, error))
-            return FALSE;
-    return TRUE;
+    reading->prefix = prefix;
+    if (git_read_fields(git, stream, MAX_LISTING, take_field, reading, error) || reading->refused)
+        return !reading->refused;
+    if (!*prefix)
+        return error_prefix(error,
+                            "its tree is too large, damaged or missing (berth does not fetch)");
+    return error_prefix(
+        error,
+        "the submodule '%s' is not here at its commit %s, and berth does not fetch; "
+        "run 'git submodule update --init --recursive' at that commit",
+        prefix, commit);
 }
 
 static int compare_entries(gconstpointer a, gconstpointer b)
@@ -214,7 +223,7 @@ Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
 {
     g_autoptr(Tree) tree = tree_new();
     g_autoptr(GPtrArray) submodules = strings_new();
-    Reading reading = {objects, tree, submodules};
+    Reading reading = {objects, tree, submodules, "", FALSE};
     objects->id_length = (guint)strlen(commit->id);
 
     gboolean done = add_listing(&reading, "", commit->id, error);
@@ -230,17 +239,25 @@ Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
     return g_steal_pointer(&tree);
 }
 
+static gboolean take_path(const char *path, gpointer paths, G_GNUC_UNUSED GError **error)
+{
+    g_ptr_array_add(paths, g_strdup(path));
+    return TRUE;
+}
+
 GPtrArray *commit_list_differences(const Checkout *checkout, const Commit *a, const Commit *b,
                                    GError **error)
 {
+    g_autoptr(GPtrArray) paths = strings_new();
     if (g_str_equal(a->id, b->id))
-        return strings_new();
-    g_autoptr(GBytes) listing = git_run(
+        return g_steal_pointer(&paths);
+    FILE *stream = NULL;
+    GitCall call = {
         checkout->root,
-        GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--no-renames", a->id, b->id, "--"), 0,
-        error);
-    GPtrArray *paths = listing ? strings_new() : NULL;
-    for (const char *path = NULL; listing && (path = git_next_field(listing, path));)
-        g_ptr_array_add(paths, g_strdup(path));
-    return paths;
+        GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--no-renames", a->id, b->id, "--"),
+        .stream = &stream};
+    g_autoptr(Git) git = git_call(&call, error);
+    return git_read_fields(git, stream, MAX_LISTING, take_path, paths, error)
+               ? g_steal_pointer(&paths)
+               : NULL;
 }

@@ -40,9 +40,6 @@ static GStrv git_environment(void)
 static int make_output(const Git *git, const GitCall *call)
 {
     int ends[2];
-    if (call->max_output && (ftruncate(git->output, (off_t)call->max_output) < 0 ||
-                             fcntl(git->output, F_ADD_SEALS, F_SEAL_GROW) < 0))
-        return -1;
     if (!call->stream)
         return fcntl(git->output, F_DUPFD_CLOEXEC, 0);
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -57,7 +54,7 @@ Git *git_call(const GitCall *call, GError **error)
     g_autoptr(Git) git = g_new0(Git, 1);
     const GString *input = call->input;
     git->dir = g_strdup(call->dir);
-    git->output = memfd_create("git", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    git->output = memfd_create("git", MFD_CLOEXEC);
     git->messages = memfd_create("git", MFD_CLOEXEC);
     auto_fd int in = memfd_create("git", MFD_CLOEXEC);
     auto_fd int out = make_output(git, call);
@@ -143,6 +140,24 @@ char *git_run_line(const char *dir, const char *const *args, int max_status, GEr
 {
     g_autoptr(GBytes) output = git_run(dir, args, max_status, error);
     return output ? g_strchomp(g_strdup(g_bytes_get_data(output, NULL))) : NULL;
+}
+
+gboolean git_read_fields(Git *git, FILE *stream, gsize max_bytes, GitTake take, gpointer data,
+                         GError **error)
+{
+    g_autofree char *field = NULL;
+    gsize room = 0, total = 0;
+    gboolean done = git != NULL;
+    for (gssize size; done && (size = getdelim(&field, &room, 0, stream)) > 0;) {
+        if ((total += (gsize)size) > max_bytes)
+            done = error_set(error, "git lists more than %zu MiB of names", max_bytes >> 20);
+        else if (field[size - 1] == 0)
+            done = take(field, data, error);
+    }
+    if (stream)
+        fclose(stream);
+    g_autoptr(GBytes) rest = done ? git_wait(git, 0, error) : NULL;
+    return rest != NULL;
 }
 
 const char *git_next_field(GBytes *output, const char *field)

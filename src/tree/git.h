@@ -16,8 +16,7 @@ typedef struct {
     const GString *input; /* its standard input, or NULL */
     const char *variable; /* one to set in its environment, or NULL */
     const char *value;
-    gsize max_output; /* 0 for no limit; git fails if it writes more */
-    FILE **stream;    /* if not NULL: set to its output, to read while it runs and then close */
+    FILE **stream; /* if not NULL: set to its output, to read while it runs and then close */
 } GitCall;
 
 Git *git_call(const GitCall *call, GError **error);
@@ -36,6 +35,12 @@ GBytes *git_run(const char *dir, const char *const *args, int max_status, GError
 
 /* The output as one line of text. */
 char *git_run_line(const char *dir, const char *const *args, int max_status, GError **error);
+
+/* Hands each NUL-terminated field of `stream` to `take` as it comes, closes it, and waits for git.
+ * Git is ended if `take` fails or there are more than `max_bytes`. */
+typedef gboolean (*GitTake)(const char *field, gpointer data, GError **error);
+gboolean git_read_fields(Git *git, FILE *stream, gsize max_bytes, GitTake take, gpointer data,
+                         GError **error);
 
 /* Steps through output that is a series of NUL-terminated fields: pass NULL for the first. */
 const char *git_next_field(GBytes *output, const char *field);

@@ -8,13 +8,15 @@
     "#!/bin/sh\n"                                                                                  \
     "# Checks each commit that is about to be pushed. `git push --no-verify` skips it.\n"          \
     "berth=$(command -v berth) || berth=%s\n"                                                      \
-    "commits=\n"                                                                                   \
-    "while read -r _ new _ old; do\n"                                                              \
-    "    case $new in *[!0]*) ;; *) continue ;; esac # a deletion\n"                               \
-    "    known=$(git rev-parse --quiet --verify \"$old^{commit}\")\n"                              \
-    "    commits=\"$commits $(git --no-replace-objects rev-list --reverse \"$new\" \\\n"           \
-    "        --not ${known:+\"$known\"} --remotes=\"$1\")\" || exit\n"                             \
-    "done\n"                                                                                       \
+    "tips=$(while read -r _ new _ old; do\n"                                                       \
+    "    case $new in *[!0]*) echo \"$new\" \"^$old\" ;; esac\n"                                   \
+    "done)\n"                                                                                      \
+    "[ -n \"$tips\" ] || exit 0\n"                                                                 \
+    "# A push to an address has no remote-tracking branches to tell what is there.\n"              \
+    "[ \"$1\" != \"$2\" ] || tips=\"$tips $(git ls-remote \"$2\" | cut -f 1 | sed 's/^/^/')\"\n"   \
+    "# shellcheck disable=SC2086\n"                                                                \
+    "commits=$(GIT_GRAFT_FILE=/dev/null/- git -c core.useReplaceRefs=false rev-list \\\n"          \
+    "    --reverse --topo-order --ignore-missing $tips --not --remotes=\"$1\" --) || exit\n"       \
     "for commit in $commits; do\n"                                                                 \
     "    \"$berth\" check \"$commit\" -- %s </dev/null || exit\n"                                  \
     "done\n"

@@ -207,7 +207,7 @@ def test_git_is_there_only_when_asked_and_names_the_commit(project):
 
 
 def test_git_cannot_reveal_a_denied_file(project):
-    assert ".git" in check_sh(project, "test ! -e .git", "--git --deny main.c").stderr
+    assert "--git" in check_sh(project, "true", "--git --deny main.c", status=125).stderr
 
 
 def test_pin_undoes_a_weakened_check(project):

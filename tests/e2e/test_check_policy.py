@@ -138,7 +138,7 @@ def test_nothing_outlives_a_check(site, project, data, ending):
     daemon = (f"exec 9<{data / 'file'}; flock 9; setsid -f sleep 1000 <&- >&- 2>&-; exec 9<&-; "
               "echo litter >litter")
     before = project.fingerprint()
-    process = paused_check(project, daemon, "sleep 1000" if ending else ":", flags="--ro ../data")
+    process = paused_check(project, daemon, ":", flags="--ro ../data")
     assert locked(data / "file")
     if ending == signal.SIGKILL:
         process.kill()
@@ -146,7 +146,7 @@ def test_nothing_outlives_a_check(site, project, data, ending):
         check(project, "true")
     elif ending:
         process.popen.send_signal(ending)
-        assert process.finish("\n", status=128 + ending).report["verdict"] == "ERROR"
+        assert process.finish(status=128 + ending).report["verdict"] == "ERROR"
     else:
         process.finish("\n")
     assert not locked(data / "file")

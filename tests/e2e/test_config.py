@@ -18,7 +18,8 @@ KEYS = {
     "--stage copy": "stage: copy", "--path /src": "path: /src", "--project x": "project: x",
     "--remap never": "remap: never", "--report r.json": "report: r.json", "--quiet": "quiet: true",
     "--timeout 90s": "limits: {timeout: 90s}", "--memory 4G": "limits: {memory: 4G}",
-    "--pids 64": "limits: {pids: 64}"}
+    "--pids 64": "limits: {pids: 64}", "--max-size 1G": "max_size: 1G",
+    "--volume v:/v": "volumes: ['v:/v']", "--shared-volume v:/v": "shared_volumes: ['v:/v']"}
 
 
 def meaning(value):
@@ -37,6 +38,7 @@ def plain(site):
 def test_every_flag_has_its_key(plain, data):
     flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth("run", "--help").stdout, re.M))
     assert flags - {"--help", "--directory"} == {flag.split()[0] for flag in KEYS}
+    plain.write("berth.yaml", "")
     default = meaning(policy(plain))
     by_flag = {flag: meaning(policy(plain, flag)) for flag in KEYS}
     for flag, line in KEYS.items():

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from harness import both_stages
-from process import ANY
 
 MAKEFILE = """\
 out/page: page
@@ -100,5 +99,5 @@ def test_cold_build_that_fails_is_no_success(pages):
 
 
 def test_first_build_is_not_called_a_warm_one(project):
-    result = project.berth("verify", "--", "make", status=ANY)
-    assert "The warm build equals" not in result.stdout or "berth: warm" in result.stderr
+    result = project.berth("verify", "--", "make", status=1)
+    assert result.stdout == "" and "berth run" in result.notices
