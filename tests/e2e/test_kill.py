@@ -3,12 +3,15 @@
 import random
 import re
 import signal
+from functools import partial
 
 import pytest
 
-from harness import both_stages, wait_until
+from harness import BERTH, both_stages, wait_until
 from process import ANY
 from projects import compiled_by_make
+from stores import (MEGABYTE, assert_sound, build, buildable, items, remove, report, rounds, store,
+                    without_leak_check)
 
 pytestmark = both_stages
 
@@ -64,14 +67,32 @@ def test_interrupted_write_back_is_completed_by_the_next_run(site):
     assert checkout.git("ls-files", "--others") == ""
 
 
-def traced_edit(checkout, *options):
-    """Runs `make edit` with berth's first process, and no other, under strace."""
-    log = checkout.site.root / "strace.log"
-    # LeakSanitizer needs ptrace for itself.
-    env = {"ASAN_OPTIONS": checkout.site.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
-    result = checkout.run("make", "edit", env=env, status=ANY,
-                          under=["strace", "-o", log, "-e", f"trace={WRITING_CALLS}", *options])
+def traced(site, launch, *options):
+    """Calls `launch` with berth's first process, and no other, under strace."""
+    log = site.root / "strace.log"
+    result = launch(under=["strace", "-o", log, "-e", f"trace={WRITING_CALLS}", *options],
+                    env=without_leak_check(site), status=ANY)
     return result, re.findall(r"^(\w+)\(", log.read_text(errors="replace"), re.MULTILINE)
+
+
+def traced_make(checkout, target, *options):
+    return traced(checkout.site, partial(checkout.run, "make", target), *options)
+
+
+def kill_points(calls, count, seed, first=0):
+    """Options for strace: one point from each slice of `calls[first:]`, so every phase is hit."""
+    generator = random.Random(seed)
+    for number in range(count):
+        point = first + int((number + generator.random()) * (len(calls) - first) / count)
+        call = calls[point]
+        nth = calls[:point + 1].count(call)
+        print(f"round {number + 1}: kill at {call} #{nth}")
+        yield "-e", f"inject={call}:signal=KILL:when={nth}"
+
+
+def was_killed(result):
+    assert result.status in (0, -signal.SIGKILL), result.stderr
+    return result.status != 0
 
 
 def assert_recovers(checkout, old, new, finished):
@@ -85,6 +106,7 @@ def assert_recovers(checkout, old, new, finished):
         kept = checkout.site.env["BERTH_HOME"].glob("kept/*/unfinished/edited/*")
         assert [path.read_text() for path in kept].count(new) == len(EDITED)
     assert checkout.git("ls-files", "--others") == ""
+    assert_sound(checkout)
 
 
 @pytest.mark.parametrize("state", ["cold", "own", "adopted"])
@@ -99,20 +121,72 @@ def test_kill_at_seeded_system_calls(site, state):
         checkout.write("in", f"round {number}\n")
         return checkout
 
-    result, calls = traced_edit(prepare(0))
+    result, calls = traced_make(prepare(0), "edit")
     assert result.status == 0, result.stderr
-    # One point from each slice of the run, so that every phase is hit.
-    rounds, generator, killed = 10, random.Random(state), 0
-    for number in range(1, rounds + 1):
-        point = int((number - generator.random()) * len(calls) / rounds) % len(calls)
-        call = calls[point]
-        nth = calls[:point + 1].count(call)
-        print(f"round {number}: kill at {call} #{nth}")
+    count, killed = rounds(16), 0
+    for number, options in enumerate(kill_points(calls, count, state), 1):
         checkout = prepare(number)
         old = checkout.read(EDITED[0])
-        result, _ = traced_edit(checkout, "-e", f"inject={call}:signal=KILL:when={nth}")
-        assert result.status in (0, -signal.SIGKILL), result.stderr
-        killed += result.status != 0
+        result, _ = traced_make(checkout, "edit", *options)
+        killed += was_killed(result)
         assert_recovers(checkout, old, f"round {number}\n", "finished" in result.stdout)
-    assert killed >= rounds // 2
+    assert killed >= count // 2
     assert origin.worktree("last").run("make", "show").stdout == "start\n"
+
+
+@pytest.mark.parametrize("work", ["seal", "merge"])
+def test_kill_while_a_layer_is_published(site, work):
+    # A layer that outweighs the bottom one is merged with it.
+    a = buildable(site, **{"bulk" if work == "merge" else "ballast": MEGABYTE})
+    build(a)
+    b = a.worktree("b")
+
+    def commit_and_build(number, *options):
+        a.write("in", f"round {number}\n")
+        a.git("commit", "-qam", "Change")
+        return traced_make(a, "show", *options)
+
+    _, calls = commit_and_build(0)
+    assert site.stage == "copy" or ("linkat" in calls) == (work == "merge")
+    # Publishing takes a few locks and makes its directories, then links the draft's tree.
+    first = calls.index("link") - 8
+    count, killed = rounds(16), 0
+    for number, options in enumerate(kill_points(calls, count, work, first), 1):
+        killed += was_killed(commit_and_build(number, *options)[0])
+        assert_sound(a)
+        if number % 2:
+            b.write("in", a.read("in"))
+            build(b)
+        assert build(a).start == "warm"
+        assert_sound(a)
+    assert killed >= count // 2
+    report(a, "fsck", "--repair")
+    assert report(a, "fsck")["findings"] == []
+
+
+def test_killed_gc_is_finished_by_the_next(site):
+    a = buildable(site)
+    a.sh("make; echo precious > ~/note")
+    kept = {item["path"] for item in items(a)}
+    words = ["gc", "--orphans", "--max-size", "0", "--apply"]
+
+    def collect(under, **options):
+        return a.host(*under, BERTH, *words, **options)
+
+    def orphan_and_collect(*options):
+        gone = site.directory("gone", {".gitignore": "/out\n"})
+        gone.sh("mkdir out ~/dir; touch out/file ~/dir/file; chmod 555 ~/dir")
+        remove(gone)
+        return traced(site, collect, *options)
+
+    _, calls = orphan_and_collect()
+    count, killed = rounds(20), 0
+    for options in kill_points(calls, count, "gc"):
+        killed += was_killed(orphan_and_collect(*options)[0])
+        assert_sound(a)
+        a.berth(*words)
+        assert {item["path"] for item in items(a)} == kept
+        assert len(list(store(site).glob("checkouts/*"))) == 1
+        assert a.sh("make; cat ~/note").stdout == "start\nprecious\n"
+        assert report(a, "fsck")["findings"] == []
+    assert killed >= count // 2
