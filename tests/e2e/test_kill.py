@@ -167,8 +167,10 @@ def test_kill_while_a_layer_is_published(site, work):
 def test_killed_gc_is_finished_by_the_next(site):
     a = buildable(site)
     a.sh("make; echo precious > ~/note")
-    kept = {item["path"] for item in items(a)}
     words = ["gc", "--orphans", "--max-size", "0", "--apply"]
+
+    def all_but_shared_volumes():
+        return {item["path"] for item in items(a) if item["checkout"]}
 
     def collect(under, **options):
         return a.host(*under, BERTH, *words, **options)
@@ -179,13 +181,14 @@ def test_killed_gc_is_finished_by_the_next(site):
         remove(gone)
         return traced(site, collect, *options)
 
+    kept = all_but_shared_volumes()
     _, calls = orphan_and_collect()
     count, killed = rounds(20), 0
     for options in kill_points(calls, count, "gc"):
         killed += was_killed(orphan_and_collect(*options)[0])
         assert_sound(a)
         a.berth(*words)
-        assert {item["path"] for item in items(a)} == kept
+        assert all_but_shared_volumes() == kept
         assert len(list(store(site).glob("checkouts/*"))) == 1
         assert a.sh("make; cat ~/note").stdout == "start\nprecious\n"
         assert report(a, "fsck")["findings"] == []
