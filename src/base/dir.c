@@ -1,12 +1,17 @@
 #include "base/dir.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
 #include "base/text.h"
+
+enum {
+    MAX_DEPTH = 32
+};
 
 GStrv dir_list_at(int dir, const char *path)
 {
@@ -53,7 +58,8 @@ int dir_make_parent_at(int dir, const char *path, mode_t mode, const char **name
     return dir_make_at(dir, parent, mode);
 }
 
-gboolean dir_remove_at(int dir, const char *name)
+/* `top` is the directory that is being removed, and `depth` levels lie between it and `dir`. */
+static gboolean remove_below(int top, guint depth, int dir, const char *name)
 {
     if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
         return TRUE;
@@ -71,14 +77,27 @@ gboolean dir_remove_at(int dir, const char *name)
         return errno == ENOENT;
     if ((st.st_mode & S_IRWXU) != S_IRWXU)
         (void)fchmodat(dir, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    /* Each level holds a descriptor, so what lies deeper is moved up for another round. */
+    if (depth > MAX_DEPTH) {
+        g_autofree char *unique = g_strdup_printf(".deep-%llu", (unsigned long long)st.st_ino);
+        return renameat(dir, name, top, unique) == 0;
+    }
+    do {
+        g_auto(GStrv) names = dir_list_at(fd, "");
+        if (!names)
+            return errno == ENOENT;
+        for (char **child = names; *child; child++)
+            if (!remove_below(depth ? top : fd, depth + 1, fd, *child))
+                return FALSE;
+        if (unlinkat(dir, name, AT_REMOVEDIR) == 0 || errno == ENOENT)
+            return TRUE;
+    } while (depth == 0 && errno == ENOTEMPTY);
+    return FALSE;
+}
 
-    g_auto(GStrv) names = dir_list_at(fd, "");
-    if (!names)
-        return errno == ENOENT;
-    for (char **child = names; *child; child++)
-        if (!dir_remove_at(fd, *child))
-            return FALSE;
-    return unlinkat(dir, name, AT_REMOVEDIR) == 0 || errno == ENOENT;
+gboolean dir_remove_at(int dir, const char *name)
+{
+    return remove_below(-1, 0, dir, name);
 }
 
 gboolean dir_ensure(const char *path, GError **error)

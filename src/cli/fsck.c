@@ -27,7 +27,8 @@ static gboolean execute(Invocation *invocation, GError **error)
         console_print_json(json);
     else
         console_print(ok       ? "The store is sound."
-                      : repair ? "Not all could be mended; what is in use can be once it is free."
+                      : repair ? "Not all could be mended; what is in use can be once it is free, "
+                                 "and a checkout's lost records from inside it."
                                : "The store is damaged; mend it with 'berth fsck --repair'.");
     return TRUE;
 }

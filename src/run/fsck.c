@@ -52,7 +52,7 @@ static json_t *find_anchor(const Store *store, const char *owner)
     return NULL;
 }
 
-static gboolean rebuild_record(const Store *store, const Item *item)
+static gboolean rebuild_record(const Store *store, const Item *item, const char *current)
 {
     g_autofree char *group = path_parent(item->dir);
     g_autofree char *owner = path_parent(group);
@@ -60,6 +60,9 @@ static gboolean rebuild_record(const Store *store, const Item *item)
     if (g_str_equal(owner, project))
         return volume_write_record(item->dir, item->group, NULL, path_name(owner), NULL);
     g_autoptr(json_t) anchor = find_anchor(store, owner);
+    g_autofree char *here = store_checkout_dir(store, current);
+    if (!anchor && g_str_equal(here, owner))
+        anchor = anchor_record(current, NULL);
     if (anchor && item->kind == ITEM_VOLUME)
         return volume_write_record(item->dir, item->group, anchor, NULL, NULL);
     /* Whether it had --no-share is lost with the record, so the careful answer is taken. */
@@ -179,7 +182,8 @@ static void examine_scratch(Fsck *fsck)
 json_t *fsck_examine(Context *context, gboolean repair, GError **error)
 {
     /* To read outputs of any mode, and to finish runs. Without it, less can be done. */
-    namespace_enter(NULL);
+    if (geteuid() == 0 || namespace_is_available())
+        namespace_enter(NULL);
     if (!(context->store = store_open(error)) || !store_prove(context->store, error))
         return NULL;
     auto_fd int hold = upkeep_hold(context->store);
@@ -193,7 +197,8 @@ json_t *fsck_examine(Context *context, gboolean repair, GError **error)
         if (item->status == STATUS_UNSAFE && !(item->kind == ITEM_SNAPSHOT && item->damaged) &&
             !item->in_use)
             note_repair(find(&fsck, item->dir, TRUE, item->reason),
-                        repair && item->damaged && rebuild_record(fsck.store, item),
+                        repair && item->damaged &&
+                            rebuild_record(fsck.store, item, context->checkout->root),
                         "record rebuilt");
     }
     catalog_prove(catalog, NULL);
@@ -201,7 +206,8 @@ json_t *fsck_examine(Context *context, gboolean repair, GError **error)
         if (((Item *)catalog->items->pdata[i])->kind == ITEM_STATE)
             examine_state(&fsck, catalog->items->pdata[i]);
     if (repair)
-        removal_take_snapshots(&(Removal){fsck.store, NULL, TRUE, note_removal, broken}, doomed);
+        removal_take_snapshots(&(Removal){fsck.store, NULL, TRUE, note_removal, broken, FALSE},
+                               doomed);
     examine_scratch(&fsck);
     return fsck.findings;
 }

@@ -3,13 +3,25 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "sandbox/namespace.h"
 #include "store/eviction.h"
 #include "store/upkeep.h"
 #include "store/volume.h"
 
+/* The user namespace lets berth into directories that a command has closed. A mount namespace would
+ * keep it from seeing mounts come and go. */
+static gboolean open_proved(Context *context, GError **error)
+{
+    auto_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
+    if (geteuid() != 0 && namespace_is_available())
+        namespace_enter_user(proc, NULL);
+    return (context->store = store_open(error)) && store_prove(context->store, error);
+}
+
 Catalog *gc_survey(Context *context, int *hold, GError **error)
 {
-    if (!(context->store = store_open(error)) || !store_prove(context->store, error))
+    if (!open_proved(context, error))
         return NULL;
     *hold = upkeep_hold(context->store);
     Catalog *catalog = catalog_read(context->store);
@@ -61,6 +73,7 @@ gint64 gc_collect(const Catalog *catalog, const GcRequest *request, Removal *rem
     if (!request->apply)
         return plan->bytes;
     removal_take_snapshots(removal, snapshots);
+    upkeep_forget_size(catalog->store);
     if (request->orphans)
         removal_forget_checkouts(catalog->store);
     g_autoptr(Catalog) after = catalog_read(catalog->store);
@@ -71,7 +84,9 @@ gint64 gc_collect(const Catalog *catalog, const GcRequest *request, Removal *rem
 gboolean gc_remove_shared_volume(Context *context, const char *name, Removal *removal,
                                  GError **error)
 {
-    if (!context_open_store(context, error) || !store_prove(context->store, error))
+    if (!open_proved(context, error) ||
+        !store_attach(context->store, context->checkout,
+                      settings_text(context->settings, KEY_PROJECT, NULL), error))
         return FALSE;
     const Store *store = removal->store = context->store;
     g_auto(GStrv) parts = g_strsplit(name, "/", 2);
@@ -88,5 +103,6 @@ gboolean gc_remove_shared_volume(Context *context, const char *name, Removal *re
             elsewhere ? "the store" : "this project", name);
     g_autoptr(Item) item = item_examine(store, listed, NULL);
     removal_take(removal, item);
+    upkeep_forget_size(store);
     return TRUE;
 }

@@ -109,7 +109,7 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
     /* A process that is not waited for is missing from what `time` reports. */
     if (run.took_ms >= LONG_RUN_MS)
         sandbox_release(&run.ending);
-    gboolean needs_flush = run.needs_flush;
+    gboolean needs_flush = run.needs_flush || run.took_ms >= LONG_RUN_MS; /* volumes grow too */
     run_clear(&run);
     if (needs_flush)
         context_settle_store(context);

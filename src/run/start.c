@@ -148,11 +148,12 @@ static void announce(const Run *run, const Choice *choice, gboolean warm, const 
     report_set_start(run->report, draft->is_copy ? "copy" : "overlay", warm,
                      draft->below->len ? draft->below->pdata[0] : NULL, reason);
     report_set_choice(run->report, choice->passed_over, changes);
+    const char *aside = run->context->store->unshared ? " (--no-share)" : "";
     if (warm)
-        observer_tell(run->context->observer, NOTICE_STATUS, "warm %s, %u file%s changed", reason,
-                      count, text_plural(count));
+        observer_tell(run->context->observer, NOTICE_STATUS, "warm %s, %u file%s changed%s", reason,
+                      count, text_plural(count), aside);
     else
-        observer_tell(run->context->observer, NOTICE_STATUS, "cold: %s", reason);
+        observer_tell(run->context->observer, NOTICE_STATUS, "cold: %s%s", reason, aside);
 }
 
 /* From here on, a successor can tell what the command did to the sources. */

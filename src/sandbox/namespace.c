@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -31,6 +32,15 @@ gboolean namespace_enter_user(int proc, GError **error)
             write_setting(proc, "self/uid_map", users) &&
             write_setting(proc, "self/gid_map", groups)) ||
            error_set(error, "cannot map the user: %s; " REMEDY, g_strerror(errno));
+}
+
+gboolean namespace_is_available(void)
+{
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(namespace_enter_user(open("/proc", O_PATH | O_CLOEXEC), NULL) ? 0 : 1);
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 /* A user namespace would cost root its access to other users' checkouts. */

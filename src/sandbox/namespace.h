@@ -11,6 +11,9 @@ gboolean namespace_enter(GError **error);
  * /proc in which the process shows. */
 gboolean namespace_enter_user(int proc, GError **error);
 
+/* Tries that in a child. Where it fails half way, a process is left without its ids. */
+gboolean namespace_is_available(void);
+
 /* A network namespace that holds only a loopback interface. The kernel takes longer over it than
  * over all the rest of a sandbox, so a thread makes it while the launcher does other things. */
 typedef struct Network Network;

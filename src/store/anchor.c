@@ -1,6 +1,8 @@
 #include "store/anchor.h"
 
+#include <linux/capability.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "base/error.h"
@@ -162,7 +164,14 @@ static gboolean confirm_absence(const json_t *anchor, const char *path, const Wa
             error_set(error, "'%s' changed while it was examined", path));
 }
 
-Presence anchor_prove(const json_t *anchor, char **reason)
+gboolean anchor_holds(const json_t *anchor)
+{
+    g_autofree char *path = anchor_path(anchor);
+    g_auto(Walk) walk = {0};
+    return path && (!walk_down(&walk, path, NULL) || check_mount(anchor, &walk, NULL));
+}
+
+static Presence prove(const json_t *anchor, char **reason)
 {
     g_autofree char *path = anchor_path(anchor);
     g_autoptr(GError) doubt = NULL;
@@ -176,4 +185,22 @@ Presence anchor_prove(const json_t *anchor, char **reason)
         return PRESENCE_GONE;
     *reason = g_strdup(doubt->message);
     return PRESENCE_UNKNOWN;
+}
+
+/* With the user's own rights, not those that a user namespace lends: a directory that they have
+ * closed is not to be looked behind. */
+Presence anchor_prove(const json_t *anchor, char **reason)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    gboolean lent = geteuid() != 0 && syscall(SYS_capget, &header, sets) == 0;
+    guint32 effective = sets[0].effective;
+    sets[0].effective = 0;
+    if (lent)
+        syscall(SYS_capset, &header, sets);
+    Presence presence = prove(anchor, reason);
+    sets[0].effective = effective;
+    if (lent)
+        syscall(SYS_capset, &header, sets);
+    return presence;
 }

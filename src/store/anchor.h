@@ -10,6 +10,9 @@ json_t *anchor_record(const char *root, GError **error);
 /* NULL if the record names no absolute path. */
 char *anchor_path(const json_t *anchor);
 
+/* Whether the path is on the recorded mount now, as far as can be told. */
+gboolean anchor_holds(const json_t *anchor);
+
 typedef enum {
     PRESENCE_UNKNOWN, /* see the reason */
     PRESENCE_THERE,

@@ -36,13 +36,13 @@ gboolean contents_are_recorded(const Item *snapshot)
     return access(file, F_OK) == 0;
 }
 
-/* A merged layer is made of links to files that have been hashed already. */
+/* A merged layer is made of links to files that have been recorded already. What was recorded
+ * stands, or damage done since would pass into the new record as sound. */
 static const Entry *find_same_file(const GArray *known, const char *path, const FileStat *stat)
 {
     for (guint i = 0; known && i < known->len; i++) {
         const Entry *entry = tree_find(g_array_index(known, Known, i).tree, path);
-        if (entry && entry->stat.inode == stat->inode && entry->stat.size == stat->size &&
-            entry->stat.mtime == stat->mtime)
+        if (entry && entry->kind != ENTRY_DIRECTORY && entry->stat.inode == stat->inode)
             return entry;
     }
     return NULL;
@@ -66,7 +66,7 @@ static gboolean list(Tree *tree, int dir, const char *path, const GArray *known,
         if (entry->kind == ENTRY_NONE)
             entry->kind = ENTRY_FILE; /* a whiteout, told from a file by its hash of zeros */
         else if (same)
-            entry->hash = same->hash;
+            *entry = (Entry){entry->path, same->kind, .hash = same->hash, .stat = same->stat};
         else if (!entry_read_at(entry, dir, *name, NULL))
             return error_errno(error, "cannot read '%s'", child);
         if (fd >= 0 && !list(tree, fd, child, known, error))

@@ -68,6 +68,10 @@ static char *set_aside(const Removal *removal, const Item *item, char **note, GE
                                                         : "its checkout is there again");
         return NULL;
     }
+    if (removal->only_unused && now->last_use != item->last_use) {
+        *note = g_strdup(IN_USE);
+        return NULL;
+    }
     if (state && !empty_state(removal->store, state, note, error))
         return NULL;
     return store_set_aside(removal->store, item->dir, error);

@@ -12,6 +12,7 @@ struct Removal {
     /* Called for each item. `outcome` is "removed", "skipped" or "failed"; `detail` may be NULL. */
     void (*tell)(Removal *self, const Item *item, const char *outcome, const char *detail);
     gpointer data;
+    gboolean only_unused; /* an item stays if it has been used since it was read */
 };
 
 /* Removes a volume or a state, if under its locks it still has the status in `item`. */

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "policy/places.h"
 #include "store/anchor.h"
+#include "store/volume.h"
 
 #define FORMAT "berth store 1"
 
@@ -42,6 +43,13 @@ static gboolean check_format(const char *path, GError **error)
     }
     if (!format)
         format = file_read_text(file);
+    g_autofree char *checkouts = path_join(path, "checkouts");
+    if (!format && access(checkouts, F_OK) == 0)
+        return error_set(
+            error,
+            "the store '%s' has lost its file 'format'; if this berth made it, write '" FORMAT
+            "' there",
+            path);
     if (!format)
         return error_set(error, "'%s' holds files but no store; set BERTH_HOME to a new directory",
                          path);
@@ -156,11 +164,18 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
 
     g_autofree char *file = path_join(store->checkout_dir, CHECKOUT_RECORD);
     g_autoptr(json_t) record = json_read(file);
-    store->unshared = json_get_boolean(record, "unshared");
+    /* With its record, it is lost whether the checkout had --no-share. */
+    store->unshared =
+        record ? json_get_boolean(record, "unshared") : faccessat(lock, "states", F_OK, 0) == 0;
     store->reset_at = json_get_integer(record, "reset_at");
     store->anchor = json_incref(json_object_get(record, "anchor"));
-    return store->anchor || ((store->anchor = anchor_record(checkout->root, error)) &&
-                             store_save_checkout(store, error));
+    if (anchor_holds(store->anchor))
+        return TRUE;
+
+    /* The path is on another filesystem now, whose absence must not pass for the checkout's. */
+    json_decref(store->anchor);
+    store->anchor = anchor_record(checkout->root, error);
+    return store->anchor && volume_anchor_all(store, error) && store_save_checkout(store, error);
 }
 
 gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean unshared,

@@ -13,7 +13,7 @@
 
 enum {
     LOWEST_PRIORITY = 19,
-    MAX_COMPARED = 4,
+    MAX_COMPARED = 8,
     /* Measuring a store that took longer than QUICK_MS waits for REST times as long. */
     QUICK_MS = 100,
     REST = 50,
@@ -50,7 +50,7 @@ static void record_contents(const Catalog *catalog)
 
 static void carry_out(const Store *store, const Plan *plan)
 {
-    Removal removal = {.store = store};
+    Removal removal = {.store = store, .only_unused = TRUE};
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
     for (guint i = 0; i < plan->items->len; i++) {
         const Item *item = plan->items->pdata[i];
@@ -135,4 +135,10 @@ int upkeep_hold(const Store *store)
     int waiting = lock_dir(queue, LOCK_SH);
     fd_close(&waiting);
     return lock_dir(work, LOCK_SH);
+}
+
+void upkeep_forget_size(const Store *store)
+{
+    g_autofree char *file = find(store, "measured.json");
+    unlink(file);
 }

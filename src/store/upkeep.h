@@ -11,3 +11,6 @@ void upkeep_schedule(const Store *store, gint64 max_size, Observer *observer);
 
 /* Waits until none is under way. Returns a lock that keeps the next from starting, or -1. */
 int upkeep_hold(const Store *store);
+
+/* After space has been freed by other means. */
+void upkeep_forget_size(const Store *store);

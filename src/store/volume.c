@@ -43,10 +43,23 @@ char *volume_open(const Store *store, const char *group, gboolean shared, GError
     g_autofree char *data = path_join(dir, "data");
     if (faccessat(lock, VOLUME_RECORD, F_OK, 0) == 0 && faccessat(lock, "data", F_OK, 0) == 0)
         return g_steal_pointer(&data);
-    g_autoptr(json_t) anchor = shared ? NULL : anchor_record(store->checkout_root, error);
-    return (shared || anchor) &&
-                   volume_write_record(dir, group, anchor, store->project_id, error) &&
+    return volume_write_record(dir, group, shared ? NULL : store->anchor, store->project_id,
+                               error) &&
                    dir_ensure(data, error)
                ? g_steal_pointer(&data)
                : NULL;
+}
+
+gboolean volume_anchor_all(const Store *store, GError **error)
+{
+    g_autofree char *volumes = path_join(store->checkout_dir, "volumes");
+    g_auto(GStrv) groups = dir_list_at(AT_FDCWD, volumes);
+    for (char **group = groups; group && *group; group++) {
+        g_autofree char *dir = path_join(volumes, *group);
+        struct stat st;
+        if (lstat(dir, &st) == 0 && S_ISDIR(st.st_mode) &&
+            !volume_write_record(dir, *group, store->anchor, NULL, error))
+            return FALSE;
+    }
+    return TRUE;
 }

@@ -21,3 +21,6 @@ gboolean volume_write_record(const char *dir, const char *group, const json_t *a
 /* The data directory of the attached checkout's or project's volume, created if need be. It stays
  * locked until the Store is freed. */
 char *volume_open(const Store *store, const char *group, gboolean shared, GError **error);
+
+/* Gives the attached checkout's volumes its anchor. */
+gboolean volume_anchor_all(const Store *store, GError **error);
