@@ -36,9 +36,9 @@ def pytest_runtest_makereport():
 
 @pytest.fixture
 def site():
-    """An ordinary user's machine: an empty home and no store yet."""
+    """An ordinary user's machine: an empty home, and a store without builds."""
     with Site(os.geteuid() or ORDINARY_UID) as site:
-        yield site
+        yield site.remember_tools()
 
 
 @pytest.fixture

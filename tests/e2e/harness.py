@@ -4,6 +4,7 @@ Whatever runs a program checks that it exits 0, unless given `status=`, and that
 spoke. A test holds a command at a known point with PAUSE, never with a delay.
 """
 
+import functools
 import itertools
 import json
 import os
@@ -44,6 +45,13 @@ def wait_until(condition):
     """Poll for what no pipe can announce. The test's time limit is the only deadline."""
     while not condition():
         time.sleep(0.001)
+
+
+@functools.cache
+def known_tools():
+    with Site(os.geteuid() or ORDINARY_UID) as site:
+        site.directory("any").run("true")
+        return {name: (site.root / "store" / name).read_bytes() for name in ("format", "tools")}
 
 
 class Directory:
@@ -185,6 +193,15 @@ class Site:
         self.home = self.directory("home")
         self.env = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "HOME": self.home.path,
                     "BERTH_HOME": self.root / "store", **sanitizer_environment()}
+
+    def remember_tools(self):
+        """Start the store with the hashes of the machine's tools, which take a run 0.2 s."""
+        store = self.root.mkdir("store")
+        store.chmod(0o700)
+        for name, content in known_tools().items():
+            (store / name).write_bytes(content)
+            self.own(store / name)
+        return self
 
     def __enter__(self):
         return self

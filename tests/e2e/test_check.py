@@ -98,9 +98,10 @@ def test_range_checks_each_commit_and_prints_a_table(project):
 
 def test_interrupt_ends_a_range_without_a_verdict(project):
     project.commit(), project.commit()
-    process = paused_check(project, after="sleep 1000", flags="HEAD~2..HEAD")
+    process = paused_check(project, flags="HEAD~2..HEAD")
     process.popen.send_signal(signal.SIGINT)
-    report = process.finish("\n", status=130).report
+    process.popen.wait()
+    report = process.finish(status=130).report
     assert [one["verdict"] for one in report["checks"]] == ["ERROR"]
 
 
