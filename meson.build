@@ -27,3 +27,4 @@ libraries = [
 
 subdir('src')
 subdir('tests/unit')
+subdir('tests/fuzz')

@@ -2,15 +2,14 @@
 
 import json
 import shutil
-import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .harness import BenchError, Harness, Runner
+from .servers import await_server, free_port
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def sccache(harness: Harness) -> Iterator[Cache]:
     (directory / "config").touch()
     # A port, because older versions ignore a request for a unix socket and would reach the
     # user's own server. Incremental compilations cannot be cached.
-    port = _free_port()
+    port = free_port()
     base = harness.native.with_env(
         SCCACHE_DIR=str(directory / "cache"), SCCACHE_CONF=str(directory / "config"),
         SCCACHE_SERVER_PORT=str(port), RUSTC_WRAPPER=program, CARGO_INCREMENTAL="0")
@@ -67,24 +66,8 @@ def sccache(harness: Harness) -> Iterator[Cache]:
     with subprocess.Popen([program], env=in_foreground.env, stdin=subprocess.DEVNULL,
                           stdout=subprocess.DEVNULL) as server:
         try:
-            _await_server(server, port)
+            # A client that found none would start a daemon, which would outlive the benchmark.
+            await_server(server, port)
             yield Cache("sccache", lambda worktree: base, counts)
         finally:
             server.terminate()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
-def _await_server(server: "subprocess.Popen[bytes]", port: int) -> None:
-    """A client that finds no server would start a daemon, which would outlive the benchmark."""
-    deadline = time.monotonic() + 30
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.05)
-    raise BenchError(f"the sccache server did not start on port {port}")

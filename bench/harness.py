@@ -52,6 +52,11 @@ class Runner:
             raise BenchError(f"'{shlex.join(argv)}' exited with {process.returncode}\n{tail}")
         return Outcome(seconds, output)
 
+    def peak_memory(self, directory: Path, *command: str) -> int:
+        """The most bytes that the command, or any one process that it waited for, held."""
+        timed = Runner(self.env, ("/usr/bin/time", "--format=%M", *self.prefix))
+        return 1024 * int(timed.run(directory, *command).output.split()[-1])
+
 
 class Harness:
     """What all rows share: the programs, the scratch directory and the number of repetitions."""

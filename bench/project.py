@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from .harness import BenchError, Harness, Runner
+from .harness import BenchError, Harness, Runner, remove
 from .workloads import MARK, Workload
 
 
@@ -51,6 +51,16 @@ class Checkout:
             raise BenchError(f"'{program}' is missing or stale after a build: {error}") from error
 
 
+@dataclass(frozen=True)
+class CachedBuilds:
+    """Builds of fresh worktrees with a full compiler cache, and the counts of the worst."""
+
+    name: str
+    builds: list[Build]
+    hits: int
+    misses: int
+
+
 class Project:
     def __init__(self, harness: Harness, workload: Workload) -> None:
         self.harness = harness
@@ -80,3 +90,22 @@ class Project:
         """A checkout built without berth, and its first build. Rows leave it up to date."""
         checkout = self.checkout(self.harness.native)
         return checkout, checkout.configure_and_build()
+
+    @cached_property
+    def cached(self) -> CachedBuilds:
+        with self.workload.cache(self.harness) as cache:
+            def sample() -> tuple[Build, int, int]:
+                path = self.worktree()
+                old_hits, old_misses = cache.counts()
+                build = Checkout(self.workload, path, cache.runner(path)).configure_and_build()
+                hits, misses = cache.counts()
+                remove(path)
+                return build, hits - old_hits, misses - old_misses
+
+            sample()  # Fills the cache.
+            samples = [sample() for _ in range(self.harness.repetitions)]
+
+        _, hits, misses = min(samples, key=lambda entry: entry[1])
+        if hits == 0 and self.workload.cache_can_hit:
+            raise BenchError(f"{cache.name} had no hit in a second worktree ({misses} misses)")
+        return CachedBuilds(cache.name, [build for build, _, _ in samples], hits, misses)

@@ -10,6 +10,9 @@ core_sources = files(
   'base/path.c',
   'base/syscall.c',
   'base/text.c',
+  'exchange/helper.c',
+  'exchange/machine.c',
+  'exchange/names.c',
   'policy/config.c',
   'policy/denials.c',
   'policy/describe.c',
@@ -37,6 +40,7 @@ core_sources = files(
   'run/check_tree.c',
   'run/context.c',
   'run/doctor.c',
+  'run/exchange.c',
   'run/finish.c',
   'run/fsck.c',
   'run/gc.c',
@@ -44,6 +48,8 @@ core_sources = files(
   'run/launch.c',
   'run/outputs.c',
   'run/prepare.c',
+  'run/pull.c',
+  'run/push.c',
   'run/recover.c',
   'run/report.c',
   'run/run.c',
@@ -70,6 +76,7 @@ core_sources = files(
   'stage/downloads.c',
   'stage/exact.c',
   'stage/export.c',
+  'stage/import.c',
   'stage/inventory.c',
   'stage/layer.c',
   'stage/links.c',
@@ -123,8 +130,11 @@ cli_sources = files(
   'cli/init.c',
   'cli/invoke.c',
   'cli/items.c',
+  'cli/keygen.c',
   'cli/main.c',
   'cli/policy.c',
+  'cli/pull.c',
+  'cli/push.c',
   'cli/reset.c',
   'cli/run.c',
   'cli/shell.c',
@@ -133,6 +143,23 @@ cli_sources = files(
   'cli/verify.c',
   'cli/volume.c',
   'cli/why.c',
+)
+
+remote_sources = files(
+  'remote/chunker.c',
+  'remote/directory.c',
+  'remote/download.c',
+  'remote/http.c',
+  'remote/listing.c',
+  'remote/manifest.c',
+  'remote/object.c',
+  'remote/operations.c',
+  'remote/refs.c',
+  'remote/s3.c',
+  'remote/signing.c',
+  'remote/storage.c',
+  'remote/survey.c',
+  'remote/upload.c',
 )
 
 presets_text = import('fs').read('../data/presets.ini')
@@ -163,3 +190,10 @@ core = declare_dependency(
 )
 
 executable('berth', cli_sources, dependencies: core, install: true)
+
+remote_libraries = [core, dependency('hogweed'), dependency('libcurl'), dependency('libzstd')]
+remote = declare_dependency(
+  link_with: static_library('remote', remote_sources, dependencies: remote_libraries),
+  dependencies: remote_libraries,
+)
+executable('berth-remote', 'remote/main.c', dependencies: remote, install: true)

@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import check, cold, edit, second_worktree, startup, state
+from . import check, cold, edit, remote, second_worktree, startup, state
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
     "second-worktree": second_worktree.measure,
     "cold": cold.measure,
     "edit": edit.measure,
+    "remote": remote.measure,
 }
 
 # Measured once, on a repository of their own.
 STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "startup": startup.measure,
     "state": state.measure,
+    "remote-memory": remote.measure_memory,
     "check": check.measure,
 }
 

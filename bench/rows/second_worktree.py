@@ -60,29 +60,13 @@ def _sample_berth(project: Project, native: Checkout) -> tuple[list[Build], list
 
 
 def _against_cache(project: Project, builds: list[Build]) -> Iterator[Result]:
-    workload = project.workload
-    with workload.cache(project.harness) as cache:
-        def sample() -> tuple[Build, int, int]:
-            path = project.worktree()
-            old_hits, old_misses = cache.counts()
-            build = Checkout(workload, path, cache.runner(path)).configure_and_build()
-            hits, misses = cache.counts()
-            remove(path)
-            return build, hits - old_hits, misses - old_misses
-
-        sample()  # Fills the cache.
-        samples = [sample() for _ in range(project.harness.repetitions)]
-
-    _, hits, misses = min(samples, key=lambda entry: entry[1])
-    if hits == 0 and workload.cache_can_hit:
-        raise BenchError(f"{cache.name} had no hit in a second worktree ({misses} misses)")
-    cached = [build for build, _, _ in samples]
+    workload, cache = project.workload, project.cached
     yield Result(BUILD_STEP, [build.build_seconds for build in builds],
-                 cache.name, [build.build_seconds for build in cached],
-                 Scale.SPEEDUP, CACHE_SPEEDUP, note=f"hits: {hits}, misses: {misses}")
+                 cache.name, [build.build_seconds for build in cache.builds],
+                 Scale.SPEEDUP, CACHE_SPEEDUP, note=f"hits: {cache.hits}, misses: {cache.misses}")
     if workload.configure:
         yield Result(BOTH_STEPS, [build.seconds for build in builds],
-                     cache.name, [build.seconds for build in cached], Scale.SPEEDUP)
+                     cache.name, [build.seconds for build in cache.builds], Scale.SPEEDUP)
 
 
 def _against_copy(project: Project, builds: list[Build]) -> Result:

@@ -28,6 +28,16 @@ gboolean fd_write_all(int fd, const void *data, gsize size)
     return TRUE;
 }
 
+gssize fd_read_all(int fd, void *data, gsize size, gint64 offset)
+{
+    gsize done = 0;
+    for (gssize n = 1; done < size && n > 0; done += (gsize)n)
+        if ((n = TEMP_FAILURE_RETRY(
+                 pread(fd, (char *)data + done, size - done, offset + (gint64)done))) < 0)
+            return -1;
+    return (gssize)done;
+}
+
 gboolean fd_copy(int from, int to)
 {
     const gsize chunk = 1U << 30;

@@ -19,6 +19,9 @@ void fd_close(int *fd);
 
 gboolean fd_write_all(int fd, const void *data, gsize size);
 
+/* Reads at `offset`, and less than `size` only at the end of the file. */
+gssize fd_read_all(int fd, void *data, gsize size, gint64 offset);
+
 /* Copies all of `from` into the empty file `to`, sharing blocks where the filesystem can. */
 gboolean fd_copy(int from, int to);
 

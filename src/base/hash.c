@@ -44,6 +44,13 @@ Hash hash_data(const void *data, gsize size)
     return hasher_finish(&hasher);
 }
 
+Hash hash_bytes(GBytes *bytes)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(bytes, &size);
+    return hash_data(size ? data : "", size);
+}
+
 gboolean hash_fd(int fd, Hash *hash)
 {
     guint8 buffer[64 * 1024];
@@ -59,6 +66,31 @@ gboolean hash_fd(int fd, Hash *hash)
 gboolean hash_equal(const Hash *a, const Hash *b)
 {
     return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
+}
+
+/* All bytes count: a listing can claim hashes that share their first ones. */
+static guint fold(gconstpointer hash)
+{
+    guint folded = 0;
+    for (gsize i = 0; i < sizeof(Hash); i++)
+        folded = folded * 16777619U + ((const Hash *)hash)->bytes[i];
+    return folded;
+}
+
+GHashTable *hash_table_new(void)
+{
+    return g_hash_table_new(fold, (GEqualFunc)hash_equal);
+}
+
+gboolean hash_from_hex(const char *hex, Hash *hash)
+{
+    const gsize digits = 2 * sizeof hash->bytes;
+    if (strspn(hex, "0123456789abcdef") != digits || hex[digits])
+        return FALSE;
+    for (gsize i = 0; i < sizeof hash->bytes; i++)
+        hash->bytes[i] =
+            (guint8)(g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]));
+    return TRUE;
 }
 
 static char *to_hex(const Hash *hash, gsize size)

@@ -17,14 +17,19 @@ void hasher_add_text(Hasher *hasher, const char *text);
 Hash hasher_finish(Hasher *hasher);
 
 Hash hash_data(const void *data, gsize size);
+Hash hash_bytes(GBytes *bytes);
 /* Reads the whole file, whatever its offset. FALSE with errno. */
 gboolean hash_fd(int fd, Hash *hash);
 gboolean hash_equal(const Hash *a, const Hash *b);
+
+/* A table whose keys are pointers to Hashes that it does not own. */
+GHashTable *hash_table_new(void);
 
 /* The first 96 bits in hexadecimal: a name for something in the store. */
 char *hash_to_id(Hash hash);
 char *hash_text_to_id(const char *text);
 char *hash_to_hex(Hash hash);
+gboolean hash_from_hex(const char *hex, Hash *hash);
 
 /* A name of the same shape that no other call returns. */
 char *hash_random_id(void);

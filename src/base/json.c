@@ -85,3 +85,11 @@ gboolean json_get_boolean(const json_t *object, const char *name)
 {
     return json_is_true(json_object_get(object, name));
 }
+
+gboolean json_array_has(const json_t *array, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
+            return TRUE;
+    return FALSE;
+}

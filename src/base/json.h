@@ -35,3 +35,6 @@ void json_to_bytes_array(const json_t *array, GPtrArray *strings);
 const char *json_get_string(const json_t *object, const char *name);
 gint64 json_get_integer(const json_t *object, const char *name);
 gboolean json_get_boolean(const json_t *object, const char *name);
+
+/* Whether an array holds this string. */
+gboolean json_array_has(const json_t *array, const char *text);

@@ -37,17 +37,25 @@ static gpointer work_until_done(gpointer loop)
 gboolean parallel_for(guint count, guint range, ParallelFunc func, gpointer data,
                       Observer *observer, const char *work, GError **error)
 {
+    return parallel_for_threads(count > range ? g_get_num_processors() : 1, count, range, func,
+                                data, observer, work, error);
+}
+
+gboolean parallel_for_threads(guint threads, guint count, guint range, ParallelFunc func,
+                              gpointer data, Observer *observer, const char *work, GError **error)
+{
     Loop loop = {func, data, count, range, 0, NULL};
-    GThread *threads[MAX_THREADS] = {0};
-    guint extra = MIN(count / range, MAX_THREADS);
-    for (guint i = 0; i < extra && i + 1 < g_get_num_processors(); i++)
-        threads[i] = g_thread_try_new(NULL, work_until_done, &loop, NULL);
+    GThread *others[MAX_THREADS] = {0};
+    guint extra = MIN(count ? (count - 1) / range : 0, MIN(threads, MAX_THREADS) - 1);
+    for (guint i = 0; i < extra; i++)
+        others[i] = g_thread_try_new(NULL, work_until_done, &loop, NULL);
+    observer->progress(observer, work, 0, count);
 
     for (guint begin; step(&loop, &begin);)
         observer->progress(observer, work, begin, count);
     for (guint i = 0; i < extra; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+        if (others[i])
+            g_thread_join(others[i]);
     observer->progress(observer, work, count, count);
 
     if (loop.error)

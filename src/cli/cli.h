@@ -44,7 +44,8 @@ typedef struct {
 } CliCommand;
 
 extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET, CLI_POLICY, CLI_WHY,
-    CLI_INIT, CLI_TRUST, CLI_DOCTOR, CLI_CHECK, CLI_VERIFY, CLI_STATE, CLI_GC, CLI_VOLUME, CLI_FSCK;
+    CLI_INIT, CLI_TRUST, CLI_DOCTOR, CLI_CHECK, CLI_VERIFY, CLI_STATE, CLI_GC, CLI_VOLUME, CLI_FSCK,
+    CLI_PUSH, CLI_PULL, CLI_KEYGEN;
 
 /* Parses the arguments, runs the command, and returns the exit status. argv[0] is its name. */
 int cli_invoke(const CliCommand *command, char **argv);

@@ -7,10 +7,10 @@
 #include "cli/cli.h"
 #include "cli/console.h"
 
-static const CliCommand *const COMMANDS[] = {&CLI_RUN,    &CLI_SHELL,   &CLI_CHECK, &CLI_VERIFY,
-                                             &CLI_EXPORT, &CLI_EXPLAIN, &CLI_RESET, &CLI_POLICY,
-                                             &CLI_WHY,    &CLI_INIT,    &CLI_TRUST, &CLI_STATE,
-                                             &CLI_GC,     &CLI_VOLUME,  &CLI_FSCK,  &CLI_DOCTOR};
+static const CliCommand *const COMMANDS[] = {
+    &CLI_RUN,   &CLI_SHELL, &CLI_CHECK,  &CLI_VERIFY, &CLI_EXPORT, &CLI_EXPLAIN, &CLI_RESET,
+    &CLI_PUSH,  &CLI_PULL,  &CLI_KEYGEN, &CLI_POLICY, &CLI_WHY,    &CLI_INIT,    &CLI_TRUST,
+    &CLI_STATE, &CLI_GC,    &CLI_VOLUME, &CLI_FSCK,   &CLI_DOCTOR};
 
 static void print_help(FILE *stream)
 {

@@ -23,3 +23,15 @@ char *places_config(void)
 {
     return in_xdg_dir("XDG_CONFIG_HOME", ".config", "berth/config.yaml");
 }
+
+char *places_signing_key(void)
+{
+    return in_xdg_dir("XDG_CONFIG_HOME", ".config", "berth/signing.key");
+}
+
+char *places_beside_program(const char *path)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *dir = g_path_get_dirname(program ? program : "");
+    return g_canonicalize_filename(path, dir);
+}

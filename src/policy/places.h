@@ -4,3 +4,7 @@
 char *places_store(void);
 /* The user's config file. */
 char *places_config(void);
+char *places_signing_key(void);
+
+/* A path relative to the directory of the running program. */
+char *places_beside_program(const char *path);

@@ -38,6 +38,17 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                    "Where to map paths in output back to the checkout"},
     [KEY_REPORT] = {"report", "report", VALUE_TEXT, "FILE", "Write a JSON report of the run"},
     [KEY_QUIET] = {"quiet", "quiet", VALUE_BOOLEAN, NULL, "Drop berth's status line"},
+    [KEY_REMOTE] = {"remote", "remote", VALUE_TEXT, "URL",
+                    "Ask this store of snapshots before starting cold"},
+    [KEY_PUSH] = {"push", "push", VALUE_BOOLEAN, NULL, "Publish the build there after success"},
+    [KEY_DIRTY] = {"dirty", "dirty", VALUE_BOOLEAN, NULL,
+                   "Push a build of uncommitted sources too"},
+    [KEY_TRUSTED_KEYS] = {"trusted_keys", "trusted-key", VALUE_LIST, "KEY",
+                          "Take only snapshots that such a key signed"},
+    [KEY_SYSTEM] = {"system", "system", VALUE_TEXT, "NAME",
+                    "Stand for the installed development packages"},
+    [KEY_REMOTE_TIMEOUT] = {"remote_timeout", "remote-timeout", VALUE_TEXT, "DURATION",
+                            "Wait this long for a silent remote"},
     [KEY_TIMEOUT] = {"timeout", "timeout", VALUE_TEXT, "DURATION",
                      "End the command after this long"},
     [KEY_MEMORY] = {"memory", "memory", VALUE_TEXT, "SIZE",
@@ -102,6 +113,26 @@ static gboolean check_volume(const char *value, GError **error)
                      value, longest);
 }
 
+/* Neither of these repeats the value, which may be a secret given by mistake. */
+static gboolean check_remote(const char *url, GError **error)
+{
+    if (!g_regex_match_simple("^((s3|https?)://[^/]|file://)", url, G_REGEX_CASELESS | G_REGEX_RAW,
+                              0))
+        return error_set(error, "write s3://BUCKET/PREFIX, https://HOST/PREFIX or file:///PATH");
+    return !g_regex_match_simple("^(s3|https?)://([^/]*@|.*[?#])", url,
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+           error_set(error, "the URL has a user or a query, and would show it; put credentials in "
+                            "~/.netrc or BERTH_REMOTE_TOKEN");
+}
+
+static gboolean check_public_key(const char *key, GError **error)
+{
+    return g_regex_match_simple("^" PUBLIC_KEY_PREFIX "[A-Za-z0-9+/]{43}=\\z", key, G_REGEX_RAW,
+                                0) ||
+           error_set(error, "that is no public key; 'berth keygen' prints one, which starts with "
+                            "'" PUBLIC_KEY_PREFIX "'");
+}
+
 static gboolean read_value(Setting *setting, GError **error)
 {
     Key key = setting->key;
@@ -111,10 +142,14 @@ static gboolean read_value(Setting *setting, GError **error)
         return read_word(setting, error);
     if (key == KEY_VOLUMES || key == KEY_SHARED_VOLUMES)
         return check_volume(setting->value, error);
-    if (key_is_limit(key) || key == KEY_MAX_SIZE)
-        return quantity_parse(key == KEY_TIMEOUT ? QUANTITY_DURATION
-                              : key == KEY_PIDS  ? QUANTITY_COUNT
-                                                 : QUANTITY_SIZE,
+    if (key == KEY_REMOTE)
+        return check_remote(setting->value, error);
+    if (key == KEY_TRUSTED_KEYS)
+        return check_public_key(g_strstrip(setting->value), error);
+    if (key_is_limit(key) || key == KEY_MAX_SIZE || key == KEY_REMOTE_TIMEOUT)
+        return quantity_parse(key == KEY_TIMEOUT || key == KEY_REMOTE_TIMEOUT ? QUANTITY_DURATION
+                              : key == KEY_PIDS                               ? QUANTITY_COUNT
+                                                                              : QUANTITY_SIZE,
                               setting->value, &setting->number, error);
     if (key == KEY_ENV && *setting->value == '=')
         return error_set(error, "the variable has no name; write NAME or NAME=VALUE");

@@ -6,6 +6,8 @@
 
 #include <glib.h>
 
+#define PUBLIC_KEY_PREFIX "ed25519:"
+
 typedef enum {
     KEY_READ_ONLY,
     KEY_READ_WRITE,
@@ -28,6 +30,12 @@ typedef enum {
     KEY_REPORT,
     KEY_QUIET,
     KEY_MAX_SIZE,
+    KEY_REMOTE,
+    KEY_PUSH,
+    KEY_DIRTY,
+    KEY_TRUSTED_KEYS,
+    KEY_SYSTEM,
+    KEY_REMOTE_TIMEOUT,
     KEY_TIMEOUT, /* from here on: under "limits" in a config file */
     KEY_MEMORY,
     KEY_PIDS,

@@ -34,8 +34,8 @@ static gboolean shows_more(const Setting *setting, const Checkout *checkout, gbo
     return TRUE;
 }
 
-static gboolean judge(const Setting *setting, const Settings *user, const Checkout *checkout,
-                      gboolean *widens, GError **error)
+static gboolean judge(const Setting *setting, const Settings *repository, const Settings *user,
+                      const Checkout *checkout, gboolean *widens, GError **error)
 {
     Key key = setting->key;
     gboolean on = g_str_equal(setting->value, "true");
@@ -43,11 +43,13 @@ static gboolean judge(const Setting *setting, const Settings *user, const Checko
     if (key == KEY_READ_ONLY)
         return shows_more(setting, checkout, widens, error);
     if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT ||
-        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE)
+        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE || key == KEY_REMOTE)
         *widens = TRUE;
+    else if (key == KEY_TRUSTED_KEYS) /* the first keys narrow; further ones widen */
+        *widens = overridden || settings_last(repository, KEY_REMOTE);
     else if (key == KEY_ENV)
         *widens = !strchr(setting->value, '=');
-    else if (key == KEY_NET || key == KEY_LIVE)
+    else if (key == KEY_NET || key == KEY_LIVE || key == KEY_PUSH || key == KEY_DIRTY)
         *widens = on;
     else if (key == KEY_SHARE || key == KEY_WRITE_BACK)
         *widens = on && !settings_boolean(user, key, TRUE);
@@ -68,7 +70,7 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
         g_autofree char *text = describe(setting, checkout);
         hasher_add_text(&whole, text);
         gboolean widens;
-        if (!judge(setting, user, checkout, &widens, error))
+        if (!judge(setting, repository, user, checkout, &widens, error))
             return NULL;
         if (widens) {
             g_ptr_array_add(widening->grants, g_steal_pointer(&text));
@@ -99,12 +101,12 @@ static gboolean is_kept(const Setting *old, const Settings *now)
     if (key_is_limit(old->key))
         return last && last->number <= old->number;
     if (old->key == KEY_SHARE || old->key == KEY_WRITE_BACK || old->key == KEY_NET ||
-        old->key == KEY_LIVE)
+        old->key == KEY_LIVE || old->key == KEY_PUSH || old->key == KEY_DIRTY)
         return g_str_equal(old->value, "true") || (last && g_str_equal(last->value, "false"));
     for (guint i = 0; (other = settings_next(now, old->key, &i));)
         if (g_str_equal(other->value, old->value))
             return TRUE;
-    return old->key != KEY_DENY && old->key != KEY_READ_ONLY;
+    return old->key != KEY_DENY && old->key != KEY_READ_ONLY && old->key != KEY_TRUSTED_KEYS;
 }
 
 gboolean widening_loosens_config(const char *checkout, const char *workspace)
@@ -119,6 +121,10 @@ gboolean widening_loosens_config(const char *checkout, const char *workspace)
     config_read(new_file, checkout, now, NULL);
     for (guint i = 0; i < old->len; i++)
         if (!is_kept(old->pdata[i], now))
+            return TRUE;
+    const Setting *key;
+    for (guint i = 0; (key = settings_next(now, KEY_TRUSTED_KEYS, &i));)
+        if (!is_kept(key, old))
             return TRUE;
     return g_strcmp0(settings_text(old, KEY_PROJECT, NULL),
                      settings_text(now, KEY_PROJECT, NULL)) != 0;

@@ -176,6 +176,10 @@ static GStrv list_revisions(Context *context, const CheckRequest *request, gbool
         error_set(error, "a check never works in the checkout; leave out --live");
         return NULL;
     }
+    if (settings_boolean(context->flags, KEY_PUSH, FALSE)) {
+        error_set(error, "a check never pushes; leave out --push");
+        return NULL;
+    }
     if (!namespace_enter(error) || !context_open_for_check(context, error) ||
         !report_check_file(context, error) || !start_wants_copy(context, NULL, copy, error))
         return NULL;

@@ -73,9 +73,8 @@ static Choice *choose(const Check *check, json_t **key, GError **error)
         return NULL;
     g_autoptr(GPtrArray) variables = environment_list(policy, TRUE);
     g_autoptr(Command) command = command_new(check->request->argv, policy->directory, variables);
-    const Tree *tree = check->sources->tree;
-    Wish wish = {context->store,   *key, command, policy->scope->denied, tree,
-                 summary_of(tree), TRUE};
+    Wish wish = context_wish(context, policy, *key, command, check->sources->tree);
+    wish.only_shared = TRUE;
     g_autoptr(Choice) choice = choice_make(&wish, NULL);
     return start_seal_offer(choice, error) ? g_steal_pointer(&choice) : NULL;
 }

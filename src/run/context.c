@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/config.h"
 #include "policy/places.h"
+#include "sandbox/namespace.h"
 #include "store/durable.h"
 #include "store/trust.h"
 #include "store/upkeep.h"
+#include "tree/scan.h"
 
 Context *context_new(const char *directory, Observer *observer, GError **error)
 {
@@ -16,6 +19,7 @@ Context *context_new(const char *directory, Observer *observer, GError **error)
     context->user = settings_new();
     context->repository = settings_new();
     context->settings = g_ptr_array_new();
+    context->trusted_keys = strings_new();
     context->checkout = checkout_find(directory, error);
     return context->checkout ? g_steal_pointer(&context) : NULL;
 }
@@ -33,6 +37,14 @@ static void gather(Context *context)
     g_ptr_array_extend(context->settings, context->user, NULL, NULL);
     g_ptr_array_extend(context->settings, context->repository, NULL, NULL);
     g_ptr_array_extend(context->settings, context->flags, NULL, NULL);
+
+    /* An approval knows nothing of flags, so beside theirs the repository's keys do not count. */
+    gboolean flagged = settings_last(context->flags, KEY_TRUSTED_KEYS) != NULL;
+    const Setting *key;
+    g_ptr_array_set_size(context->trusted_keys, 0);
+    for (guint i = 0; (key = settings_next(context->settings, KEY_TRUSTED_KEYS, &i));)
+        if (!flagged || !g_ptr_array_find(context->repository, key, NULL))
+            g_ptr_array_add(context->trusted_keys, g_strdup(key->value));
 }
 
 gboolean context_read_settings(Context *context, Settings *flags, gboolean with_repository,
@@ -74,6 +86,7 @@ void context_free(Context *context)
     g_free(context->directory);
     g_clear_pointer(&context->checkout, checkout_free);
     g_ptr_array_unref(context->settings);
+    g_ptr_array_unref(context->trusted_keys);
     g_ptr_array_unref(context->user);
     g_ptr_array_unref(context->repository);
     g_clear_pointer(&context->policy, policy_free);
@@ -114,6 +127,12 @@ gboolean context_resolve_policy(Context *context, GError **error)
     return context->policy != NULL;
 }
 
+gboolean context_open_for_run(Context *context, GError **error)
+{
+    return namespace_enter(error) && context_open_store(context, error) &&
+           context_check_trust(context, error) && context_resolve_policy(context, error);
+}
+
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error)
 {
     if (!context_open_store(context, error))
@@ -123,6 +142,20 @@ gboolean context_preview_policy(Context *context, gboolean *trusted, GError **er
     if (!*trusted)
         observer_tell(context->observer, NOTICE_WARNING, "no run starts yet: %s", cause->message);
     return context_resolve_policy(context, error);
+}
+
+Sources *context_scan(const Context *context, GError **error)
+{
+    g_autofree char *cache = path_join(context->store->checkout_dir, "scan");
+    return scan_checkout(context->checkout, context->policy->scope, cache, context->observer,
+                         error);
+}
+
+Wish context_wish(const Context *context, const Policy *policy, const json_t *key,
+                  const Command *command, const Tree *tree)
+{
+    return (Wish){context->store,        key,  command,          policy->scope->denied,
+                  context->trusted_keys, tree, summary_of(tree), FALSE};
 }
 
 gint64 context_max_size(const Context *context)

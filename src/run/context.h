@@ -5,7 +5,8 @@
 #include "base/observer.h"
 #include "policy/policy.h"
 #include "policy/widening.h"
-#include "store/store.h"
+#include "store/choice.h"
+#include "tree/sources.h"
 
 typedef struct {
     Observer *observer;
@@ -15,6 +16,7 @@ typedef struct {
     Settings *repository; /* from the checkout's */
     Settings *flags;      /* not owned */
     Settings *settings;   /* a view of those three */
+    GPtrArray *trusted_keys;
     Store *store;
     Policy *policy;
     gboolean ended_by_key; /* Ctrl-C killed the command */
@@ -31,12 +33,20 @@ Widening *context_find_widening(const Context *context, GError **error);
 gboolean context_check_trust(const Context *context, GError **error);
 gboolean context_resolve_policy(Context *context, GError **error);
 
-/* The last steps in one, for showing a policy: lack of trust is only a warning. */
+/* The last steps in one, inside a new namespace. */
+gboolean context_open_for_run(Context *context, GError **error);
+
+/* The same, for showing a policy: lack of trust is only a warning. */
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error);
 
 /* Opens the store, and adds the repository's config only if all of it is trusted: the working tree
  * may be the very commit that is checked. */
 gboolean context_open_for_check(Context *context, GError **error);
+
+Sources *context_scan(const Context *context, GError **error);
+
+Wish context_wish(const Context *context, const Policy *policy, const json_t *key,
+                  const Command *command, const Tree *tree);
 
 gint64 context_max_size(const Context *context);
 

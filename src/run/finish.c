@@ -88,7 +88,7 @@ static void mention_dependencies(const Run *run, const Effects *effects)
 {
     const char *installed = run->stage->draft->installed;
     if (run->new_lock && !effects->installed && *installed &&
-        !g_str_equal(installed, run->summary.installs))
+        !g_str_equal(installed, run->wish.summary.installs))
         observer_tell(run->context->observer, NOTICE_WARNING,
                       "the installed dependencies come from another %s; install them again",
                       run->new_lock);
@@ -128,7 +128,7 @@ static void update_denied(Snapshot *draft, const GPtrArray *denied)
 static void update_manifest(const Run *run, const Effects *effects)
 {
     Snapshot *draft = run->stage->draft;
-    draft->summary = effects->before ? summary_of(run->stage->tree) : run->summary;
+    draft->summary = effects->before ? summary_of(run->stage->tree) : run->wish.summary;
     draft->shared = !run->context->store->unshared;
     replace_text(&draft->head, run->sources->head);
     replace_text(&draft->branch, run->sources->branch ? run->sources->branch : "");

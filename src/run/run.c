@@ -1,7 +1,7 @@
 #include "run/run.h"
 
 #include "base/error.h"
-#include "base/path.h"
+#include "run/exchange.h"
 #include "run/finish.h"
 #include "run/launch.h"
 #include "run/recover.h"
@@ -9,7 +9,6 @@
 #include "sandbox/namespace.h"
 #include "stage/inventory.h"
 #include "store/key.h"
-#include "tree/scan.h"
 
 enum {
     LONG_RUN_MS = 1000
@@ -22,9 +21,7 @@ static gboolean run_stage(Run *run, GError **error)
     if (!run->key || !start_lock_state(run, error) || !recover_checkout(context, run->state, error))
         return FALSE;
 
-    g_autofree char *cache = path_join(context->store->checkout_dir, "scan");
-    run->sources =
-        scan_checkout(context->checkout, context->policy->scope, cache, context->observer, error);
+    run->sources = context_scan(context, error);
     if (!run->sources)
         return FALSE;
     report_mark(run->report, "scan_ms");
@@ -56,7 +53,8 @@ static gboolean run_prepare(Run *run, GError **error)
     if (!settings_boolean(context->settings, KEY_NET, FALSE))
         run->network = network_start();
     if (!context_open_store(context, error) || !context_check_trust(context, error) ||
-        !context_resolve_policy(context, error) || !report_check_file(context, error))
+        !context_resolve_policy(context, error) || !report_check_file(context, error) ||
+        !exchange_check_settings(context, error))
         return FALSE;
     if (!settings_boolean(context->settings, KEY_SHARE, TRUE) && !context->store->unshared) {
         context->store->unshared = TRUE;
@@ -95,12 +93,16 @@ static char *name_run(void)
 gboolean run_execute(Context *context, char *const *argv, int *status, GError **error)
 {
     Run run = {context, name_run(), g_strdupv((char **)argv), .report = report_new()};
+    report_set(run.report, "pulled", json_null());
+    report_set(run.report, "pushed", json_null());
     gboolean done =
         run_prepare(&run, error) && (context->policy->live ? run_live : run_staged)(&run, error);
     context->ended_by_key = run.ending.ended_by_key;
     *status = run.ending.status;
     if (*status == 0 && (!done || run.has_conflicts))
         *status = EXIT_BERTH_FAILED;
+    if (*status == 0)
+        exchange_after_success(&run);
 
     if (!report_save(run.report, context, *status, done ? error : NULL)) {
         done = FALSE;

@@ -32,7 +32,7 @@ typedef struct {
     json_t *key;
     State *state;
     Sources *sources;
-    Summary summary; /* of the sources */
+    Wish wish;
     Stage *stage;
     gboolean warm;
     gboolean head_moved; /* the stage was at another commit before */
@@ -42,5 +42,7 @@ typedef struct {
     Ending ending;
     gboolean has_conflicts;
     gboolean needs_flush;
+    gboolean pull_failed;
+    gboolean remote_is_down;
     Report *report;
 } Run;

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
+#include "run/exchange.h"
 #include "stage/apply.h"
 #include "stage/seal.h"
 
@@ -68,6 +69,16 @@ gboolean start_seal_offer(Choice *choice, GError **error)
     return choice->snapshot != NULL;
 }
 
+static Choice *choose_locally(Run *run, gboolean *copy, GError **error)
+{
+    Snapshot *own = NULL;
+    if (!load_own(run, &own, copy, error))
+        return NULL;
+    g_autoptr(Choice) choice = choice_make(&run->wish, own);
+    run->needs_flush |= choice->offer != NULL;
+    return start_seal_offer(choice, error) ? g_steal_pointer(&choice) : NULL;
+}
+
 static Choice *choose(Run *run, gboolean *copy, GError **error)
 {
     Context *context = run->context;
@@ -80,14 +91,16 @@ static Choice *choose(Run *run, gboolean *copy, GError **error)
                    ? choice_new()
                    : NULL;
     }
-    Snapshot *own = NULL;
-    if (!load_own(run, &own, copy, error))
+    g_autoptr(Choice) local = choose_locally(run, copy, error);
+    g_autoptr(json_t) passed_over = NULL;
+    if (!local)
         return NULL;
-    Wish wish = {context->store,     run->key,     run->command, context->policy->scope->denied,
-                 run->sources->tree, run->summary, FALSE};
-    g_autoptr(Choice) choice = choice_make(&wish, own);
-    run->needs_flush |= choice->offer != NULL;
-    return start_seal_offer(choice, error) ? g_steal_pointer(&choice) : NULL;
+    Choice *choice = exchange_before_run(run, local, &passed_over)
+                         ? choose_locally(run, copy, error)
+                         : g_steal_pointer(&local);
+    for (size_t i = 0; choice && i < json_array_size(passed_over); i++)
+        json_array_insert(choice->passed_over, i, json_array_get(passed_over, i));
+    return choice;
 }
 
 static char *explain(const Run *run, const Choice *choice)
@@ -171,7 +184,7 @@ gboolean start_stage(Run *run, GError **error)
 {
     const Context *context = run->context;
     gboolean copy;
-    run->summary = summary_of(run->sources->tree);
+    run->wish = context_wish(context, context->policy, run->key, run->command, run->sources->tree);
     auto_fd int pin = store_pin_snapshots(context->store);
     g_autoptr(Choice) choice = choose(run, &copy, error);
     if (!choice)

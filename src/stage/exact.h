@@ -5,8 +5,9 @@
 #include "base/observer.h"
 #include "tree/commit.h"
 
-#define EXACT_MTIME (946684800 * NS_PER_SECOND) /* 2000: ZIP files cannot hold dates before 1980   \
-                                                 */
+#define EXACT_MTIME                                                                                \
+    (946684800 * NS_PER_SECOND) /* 2000: ZIP files cannot hold dates before 1980                   \
+                                 */
 
 typedef struct {
     const Objects *objects;

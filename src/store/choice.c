@@ -57,13 +57,18 @@ static void candidate_free(gpointer data)
     g_free(candidate);
 }
 
+void choice_pass_over(json_t *passed_over, const char *id, const char *checkout, const char *part,
+                      const char *reason)
+{
+    json_array_append_new(passed_over, json_pack("{ss? so ss so}", "snapshot", id, "checkout",
+                                                 json_text(checkout), "part", part, "reason",
+                                                 json_text(reason)));
+}
+
 static void pass_over(Search *search, const Snapshot *snapshot, const char *part,
                       const char *reason)
 {
-    json_array_append_new(search->choice->passed_over,
-                          json_pack("{ss? so ss so}", "snapshot", snapshot->id, "checkout",
-                                    json_text(snapshot->checkout), "part", part, "reason",
-                                    json_text(reason)));
+    choice_pass_over(search->choice->passed_over, snapshot->id, snapshot->checkout, part, reason);
 }
 
 static guint fit_of(const Wish *wish, const Snapshot *snapshot)
@@ -73,18 +78,25 @@ static guint fit_of(const Wish *wish, const Snapshot *snapshot)
            (g_str_equal(snapshot->summary.locks, wish->summary.locks) ? 1U : 0);
 }
 
+static char *say(const char **part, const char *name, const char *reason)
+{
+    *part = name;
+    return g_strdup(reason);
+}
+
 /* What keeps even the checkout's own state from being used. */
-static gboolean is_usable(Search *search, const Snapshot *snapshot)
+static char *object_to_use(const Wish *wish, const Snapshot *snapshot, const char **part)
 {
     if (snapshot->newest > time_now(CLOCK_REALTIME) + MAX_CLOCK_WAIT_SECONDS * NS_PER_SECOND)
-        pass_over(search, snapshot, "clock", "it holds a file dated ahead of this clock");
-    else if (snapshot->id && !durable_is_intact(search->wish->store, &snapshot->written))
-        pass_over(search, snapshot, "durability", "the machine stopped before it was on disk");
-    else if (!snapshot_has_layers(snapshot))
-        pass_over(search, snapshot, "durability", "one of its layers is missing");
-    else
-        return TRUE;
-    return FALSE;
+        return say(part, "clock", "it holds a file dated ahead of this clock");
+    if (*snapshot->signer && wish->trusted->len > 0 &&
+        !strings_contain(wish->trusted, snapshot->signer))
+        return say(part, "signature", "it stands on a pulled snapshot that no trusted key signed");
+    if (snapshot->id && !durable_is_intact(wish->store, &snapshot->written))
+        return say(part, "durability", "the machine stopped before it was on disk");
+    if (snapshot->dir && !snapshot_has_layers(snapshot))
+        return say(part, "durability", "one of its layers is missing");
+    return NULL;
 }
 
 /* Outputs may hold whatever their maker could read. */
@@ -97,28 +109,44 @@ static char *object_to_denied(const Wish *wish, const Snapshot *snapshot)
     return NULL;
 }
 
-static gboolean is_adoptable(Search *search, const Snapshot *snapshot)
+static char *object_to_adoption(const Wish *wish, const GPtrArray *own_commands,
+                                const Snapshot *snapshot, const char **part)
 {
-    const Wish *wish = search->wish;
     gboolean mine = g_str_equal(snapshot->checkout, wish->store->checkout_root);
-    g_autofree char *reason = NULL;
-    const char *part = key_compare(wish->key, snapshot->key, &reason);
-    if (part)
+    char *reason = NULL;
+    if ((*part = key_compare(wish->key, snapshot->key, &reason)))
+        return reason;
+    if (mine && snapshot->made < wish->store->reset_at)
+        return say(part, "sharing", "this checkout has been reset since it made it");
+    if ((!mine || wish->only_shared) && !snapshot->shared)
+        return say(part, "sharing", "it was made under --no-share");
+    *part = "deny";
+    if ((reason = object_to_denied(wish, snapshot)))
+        return reason;
+    if (!snapshot->succeeded)
+        return say(part, "sharing", "its last command failed");
+    *part = "recipe";
+    if (wish->command && (reason = commands_object(own_commands, wish->command, snapshot->commands,
+                                                   wish->summary.sources)))
+        return reason;
+    return object_to_use(wish, snapshot, part);
+}
+
+char *choice_object(const Wish *wish, const Snapshot *snapshot, const char **part)
+{
+    g_autoptr(GPtrArray) none = commands_new();
+    return object_to_adoption(wish, none, snapshot, part);
+}
+
+static gboolean is_acceptable(Search *search, const Snapshot *snapshot, gboolean is_own)
+{
+    const char *part;
+    g_autofree char *reason =
+        is_own ? object_to_use(search->wish, snapshot, &part)
+               : object_to_adoption(search->wish, search->own_commands, snapshot, &part);
+    if (reason)
         pass_over(search, snapshot, part, reason);
-    else if (mine && snapshot->made < wish->store->reset_at)
-        pass_over(search, snapshot, "sharing", "this checkout has been reset since it made it");
-    else if ((!mine || wish->only_shared) && !snapshot->shared)
-        pass_over(search, snapshot, "sharing", "it was made under --no-share");
-    else if ((reason = object_to_denied(wish, snapshot)))
-        pass_over(search, snapshot, "deny", reason);
-    else if (!snapshot->succeeded)
-        pass_over(search, snapshot, "sharing", "its last command failed");
-    else if ((reason = commands_object(search->own_commands, wish->command, snapshot->commands,
-                                       wish->summary.sources)))
-        pass_over(search, snapshot, "recipe", reason);
-    else
-        return is_usable(search, snapshot);
-    return FALSE;
+    return !reason;
 }
 
 /* Takes over `snapshot` and `offer`. */
@@ -208,7 +236,7 @@ Choice *choice_make(const Wish *wish, Snapshot *own)
     g_autoptr(GPtrArray) own_commands = own ? g_ptr_array_ref(own->commands) : NULL;
     if (own) {
         Candidate candidate = {own, .fit = fit_of(wish, own)};
-        if (is_usable(&search, own))
+        if (is_acceptable(&search, own, TRUE))
             weigh(&search, &candidate, TRUE);
         g_clear_pointer(&candidate.snapshot, snapshot_free);
     }
@@ -222,7 +250,7 @@ Choice *choice_make(const Wish *wish, Snapshot *own)
     g_ptr_array_sort(candidates, compare_candidates);
     for (guint i = 0, trees_read = 0; i < candidates->len; i++) {
         Candidate *candidate = candidates->pdata[i];
-        if (!is_adoptable(&search, candidate->snapshot))
+        if (!is_acceptable(&search, candidate->snapshot, FALSE))
             continue;
         if (is_closer(&search, candidate) && trees_read++ < MAX_TREES_READ)
             weigh(&search, candidate, FALSE);

@@ -6,8 +6,9 @@
 typedef struct {
     const Store *store;
     const json_t *key;
-    const Command *command;
-    const GPtrArray *denied; /* globs of sources */
+    const Command *command;   /* NULL if it is not known yet */
+    const GPtrArray *denied;  /* globs of sources */
+    const GPtrArray *trusted; /* keys; if there are any, one must have signed what was pulled */
     const Tree *tree;
     Summary summary;
     gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
@@ -23,6 +24,13 @@ typedef struct {
 
 /* Takes over `own`, the checkout's draft or base, which may be NULL. */
 Choice *choice_make(const Wish *wish, Snapshot *own);
+
+/* Why a checkout with no outputs must not adopt this snapshot, whatever its files are; NULL if it
+ * may. Sets *part. */
+char *choice_object(const Wish *wish, const Snapshot *snapshot, const char **part);
+
+void choice_pass_over(json_t *passed_over, const char *id, const char *checkout, const char *part,
+                      const char *reason);
 
 /* A cold start, with nothing considered. */
 Choice *choice_new(void);

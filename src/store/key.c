@@ -83,6 +83,11 @@ static const char *first_difference(json_t *a, json_t *b, const char *first)
     return first;
 }
 
+const char *key_first_difference(json_t *a, json_t *b)
+{
+    return first_difference(b, a, first_difference(a, b, NULL));
+}
+
 static char *describe(const json_t *value)
 {
     return value ? g_strdup_printf("'%s'", json_string_value(value)) : g_strdup("not set");
@@ -92,7 +97,7 @@ const char *key_compare(const json_t *wanted, const json_t *found, char **reason
 {
     for (gsize i = 0; i < G_N_ELEMENTS(PARTS); i++) {
         json_t *here = json_object_get(wanted, PARTS[i]), *there = json_object_get(found, PARTS[i]);
-        const char *name = first_difference(there, here, first_difference(here, there, NULL));
+        const char *name = key_first_difference(here, there);
         if (!name)
             continue;
         const json_t *now = json_object_get(here, name), *then = json_object_get(there, name);

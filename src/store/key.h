@@ -13,5 +13,8 @@ json_t *key_hash_tools(const Store *store, GHashTable *tools, GError **error);
 
 char *key_id(const json_t *key);
 
+/* The alphabetically first name that one object lacks or gives another value, or NULL. */
+const char *key_first_difference(json_t *a, json_t *b);
+
 /* The first part in which `found` differs, or NULL. *reason says how. */
 const char *key_compare(const json_t *wanted, const json_t *found, char **reason);

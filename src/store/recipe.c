@@ -22,6 +22,15 @@ static char *name_program(char *const *argv, const char *dir)
                                                              : g_strdup(path_name(argv[0]));
 }
 
+gboolean recipe_asks_for_native(const char *text, gsize size)
+{
+    g_auto(GStrv) flags = presets_list("remote", "native_flags");
+    for (char **flag = flags; *flag; flag++)
+        if (memmem(text, size, *flag, strlen(*flag)))
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean is_setting(const char *arg)
 {
     return (arg[0] == '-' && arg[1]) || strchr(arg, '=');
@@ -52,6 +61,9 @@ Command *command_new(char *const *argv, const char *dir, const GPtrArray *variab
     command->tree = g_strdup("");
     command->runner = g_strdup("");
     command->has_settings = variables->len > 0;
+    g_autofree char *values = strings_join(variables, " ");
+    g_autofree char *all = g_strconcat(text, " ", values, NULL);
+    command->is_native = recipe_asks_for_native(all, strlen(all));
 
     Hasher recipe;
     hasher_init(&recipe);
@@ -109,10 +121,10 @@ GPtrArray *commands_new(void)
 static Command *command_copy(const Command *from, const char *tree)
 {
     Command *command = g_new(Command, 1);
-    *command = (Command){g_strdup(from->text),    g_strdup(from->id), g_strdup(from->recipe),
-                         g_strdup(from->program), from->has_settings, from->builds,
-                         from->is_shell,          g_strdup(tree),     from->cost_ms,
-                         g_strdup(from->runner)};
+    *command = (Command){
+        g_strdup(from->text), g_strdup(from->id), g_strdup(from->recipe), g_strdup(from->program),
+        from->has_settings,   from->is_native,    from->builds,           from->is_shell,
+        g_strdup(tree),       from->cost_ms,      g_strdup(from->runner)};
     return command;
 }
 
@@ -121,11 +133,11 @@ json_t *commands_to_json(const GPtrArray *commands)
     json_t *json = json_array();
     for (guint i = 0; i < commands->len; i++) {
         const Command *c = commands->pdata[i];
-        json_array_append_new(json,
-                              json_pack("{ss ss ss ss sb ss sI ss}", "text", c->text, "id", c->id,
-                                        "recipe", c->recipe, "program", c->program, "has_settings",
-                                        c->has_settings, "tree", c->tree, "cost_ms",
-                                        (json_int_t)c->cost_ms, "runner", c->runner));
+        json_array_append_new(json, json_pack("{ss ss ss ss sb sb ss sI ss}", "text", c->text, "id",
+                                              c->id, "recipe", c->recipe, "program", c->program,
+                                              "has_settings", c->has_settings, "is_native",
+                                              c->is_native, "tree", c->tree, "cost_ms",
+                                              (json_int_t)c->cost_ms, "runner", c->runner));
     }
     return json;
 }
@@ -140,6 +152,7 @@ GPtrArray *commands_from_json(const json_t *json)
                         (char *)json_get_string(item, "recipe"),
                         (char *)json_get_string(item, "program"),
                         .has_settings = json_get_boolean(item, "has_settings"),
+                        .is_native = json_get_boolean(item, "is_native"),
                         .cost_ms = json_get_integer(item, "cost_ms"),
                         .runner = (char *)json_get_string(item, "runner")};
         g_ptr_array_add(commands, command_copy(&view, json_get_string(item, "tree")));

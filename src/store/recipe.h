@@ -9,6 +9,7 @@ typedef struct {
     char *recipe;          /* of what the tool would not notice a change in */
     char *program;         /* "make", "./configure", "cmake --build" */
     gboolean has_settings; /* its recipe holds an option or an assignment */
+    gboolean is_native;    /* its arguments or variables ask for code for this very CPU */
     gboolean builds;       /* a build tool: it brings its outputs up to date by itself */
     gboolean is_shell;     /* anything may be run in it */
     char *tree;            /* the tree on which it last succeeded, or "" */
@@ -22,6 +23,9 @@ Command *command_new(char *const *argv, const char *dir, const GPtrArray *variab
 Command *command_new_shell(char *const *argv, const char *checkout);
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
+
+/* Whether text holds -march=native or its like. */
+gboolean recipe_asks_for_native(const char *text, gsize size);
 
 /* Lists of commands are ordered by last use, oldest first. */
 GPtrArray *commands_new(void);

@@ -1,5 +1,7 @@
 #include "store/snapshot.h"
 
+#include <string.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "tree/tree_file.h"
@@ -7,11 +9,11 @@
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Snapshot *s)
 {
-    return json_pack("{so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "branch",
-                     json_bytes(s->branch), "bottom_bytes", (json_int_t)s->bottom_bytes,
-                     "upper_bytes", (json_int_t)s->upper_bytes, "project",
-                     path_name(s->project_dir), "below", json_bytes_array(s->below), "denied",
-                     json_bytes_array(s->denied), "key", s->key, "commands",
+    return json_pack("{ss so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "signer",
+                     s->signer, "branch", json_bytes(s->branch), "bottom_bytes",
+                     (json_int_t)s->bottom_bytes, "upper_bytes", (json_int_t)s->upper_bytes,
+                     "project", path_name(s->project_dir), "below", json_bytes_array(s->below),
+                     "denied", json_bytes_array(s->denied), "key", s->key, "commands",
                      commands_to_json(s->commands), "summary", summary_to_json(&s->summary), "head",
                      s->head, "checkout", json_bytes(s->checkout), "installed", s->installed,
                      "newest", (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
@@ -35,6 +37,7 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     s->head = g_strdup(json_get_string(json, "head"));
     s->checkout = json_to_bytes(json_object_get(json, "checkout"));
     s->installed = g_strdup(json_get_string(json, "installed"));
+    s->signer = g_strdup(json_get_string(json, "signer"));
     s->branch = json_to_bytes(json_object_get(json, "branch"));
     s->bottom_bytes = json_get_integer(json, "bottom_bytes");
     s->upper_bytes = json_get_integer(json, "upper_bytes");
@@ -74,6 +77,42 @@ Snapshot *snapshot_new_draft(const Store *store, const char *dir, const json_t *
     return draft;
 }
 
+static json_t *keep_portable(const json_t *json)
+{
+    const char *const names[] = {"key",  "commands", "denied",    "summary",
+                                 "head", "branch",   "installed", "newest"};
+    json_t *portable = json_object();
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        json_object_set_new(portable, names[i], json_deep_copy(json_object_get(json, names[i])));
+    const json_t *commands = json_object_get(portable, "commands");
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        json_object_del(json_array_get(commands, i), "runner");
+    return portable;
+}
+
+json_t *snapshot_to_remote(const Snapshot *snapshot, const char *head, const char *branch)
+{
+    g_autoptr(json_t) json = to_json(snapshot);
+    json_t *portable = keep_portable(json);
+    g_autofree char *key = json_format(snapshot->key, 0);
+    gboolean native = recipe_asks_for_native(key, strlen(key));
+    for (guint i = 0; i < snapshot->commands->len; i++)
+        native |= ((Command *)snapshot->commands->pdata[i])->is_native;
+    json_object_update_new(portable, json_pack("{ss so sb}", "head", head, "branch",
+                                               json_bytes(branch ? branch : ""), "native", native));
+    return portable;
+}
+
+Snapshot *snapshot_from_remote(const Store *store, const json_t *json, const char *url,
+                               const char *signer)
+{
+    g_autoptr(json_t) local = keep_portable(json);
+    json_object_update_new(local, json_pack("{ss so ss sb sb}", "project", store->project_id,
+                                            "checkout", json_bytes(url), "signer", signer, "shared",
+                                            TRUE, "succeeded", TRUE));
+    return from_json(store, local, NULL, NULL);
+}
+
 gboolean snapshot_save(const Snapshot *snapshot, GError **error)
 {
     g_autofree char *file = path_join(snapshot->dir, "manifest.json");
@@ -95,6 +134,7 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->branch);
     g_free(snapshot->checkout);
     g_free(snapshot->installed);
+    g_free(snapshot->signer);
     g_free(snapshot);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     char *head;      /* the commit that was checked out */
     char *branch;    /* or "" */
     char *checkout;  /* the root of the checkout that made it */
+    char *signer;    /* of the pulled snapshot that it is or stands on; "" if all was made here */
     char *installed; /* `summary.installs` when dependencies were last installed, or "" */
     gint64 newest;   /* no file in it is dated later */
     gint64 made;
@@ -42,6 +43,13 @@ Snapshot *snapshot_new_draft(const Store *store, const char *dir, const json_t *
 
 /* The same manifest, for `dir` and without an id. Nothing is written. */
 Snapshot *snapshot_copy(const Store *store, const Snapshot *snapshot, const char *dir);
+
+/* What a remote is told of it: nothing that names this machine or its user. */
+json_t *snapshot_to_remote(const Snapshot *snapshot, const char *head, const char *branch);
+
+/* The reverse, for the attached project. It has no directory yet, and `url` as its checkout. */
+Snapshot *snapshot_from_remote(const Store *store, const json_t *json, const char *url,
+                               const char *signer);
 
 /* Writes the manifest, unless it is as it was read. */
 gboolean snapshot_save(const Snapshot *snapshot, GError **error);

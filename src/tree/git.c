@@ -97,9 +97,8 @@ static GBytes *read_back(int fd)
 {
     gsize size = (gsize)lseek(fd, 0, SEEK_CUR);
     char *data = g_malloc(size + 1);
-    gsize done = 0;
-    for (gssize n; done < size && (n = pread(fd, data + done, size - done, (off_t)done)) > 0;)
-        done += (gsize)n;
+    gssize read = fd_read_all(fd, data, size, 0);
+    gsize done = (gsize)MAX(read, 0);
     data[done] = 0;
     return g_bytes_new_take(data, done);
 }

@@ -33,10 +33,7 @@ void sources_free(Sources *sources)
 
 void sources_add_made(Sources *sources, const char *path, GBytes *content, const Hash *identity)
 {
-    gsize size;
-    const void *data = g_bytes_get_data(content, &size);
-    tree_add(sources->tree, path, ENTRY_FILE)->hash =
-        identity ? *identity : hash_data(size ? data : "", size);
+    tree_add(sources->tree, path, ENTRY_FILE)->hash = identity ? *identity : hash_bytes(content);
     g_hash_table_insert(sources->made, g_strdup(path), content);
 }
 

@@ -19,7 +19,10 @@ KEYS = {
     "--remap never": "remap: never", "--report r.json": "report: r.json", "--quiet": "quiet: true",
     "--timeout 90s": "limits: {timeout: 90s}", "--memory 4G": "limits: {memory: 4G}",
     "--pids 64": "limits: {pids: 64}", "--max-size 1G": "max_size: 1G",
-    "--volume v:/v": "volumes: ['v:/v']", "--shared-volume v:/v": "shared_volumes: ['v:/v']"}
+    "--volume v:/v": "volumes: ['v:/v']", "--shared-volume v:/v": "shared_volumes: ['v:/v']",
+    "--remote s3://b": "remote: s3://b", "--push": "push: true", "--dirty": "dirty: true",
+    "--system x": "system: x", "--remote-timeout 9s": "remote_timeout: 9s",
+    f"--trusted-key ed25519:{'A' * 43}=": f"trusted_keys: ['ed25519:{'A' * 43}=']"}
 
 
 def meaning(value):

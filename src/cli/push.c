@@ -1,0 +1,23 @@
+#include "run/push.h"
+#include "cli/cli.h"
+#include "cli/console.h"
+
+static gboolean execute(Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) pushed =
+        push_execute(invocation->context, cli_option(invocation, "force") != NULL, error);
+    if (pushed && invocation->json)
+        console_print_json(pushed);
+    return pushed != NULL;
+}
+
+const CliCommand CLI_PUSH = {
+    .name = "push",
+    .summary = "Publish this checkout's last build on a remote",
+    .examples = "Examples:\n"
+                "  berth push --remote s3://builds/app\n"
+                "  berth push --remote file:///mnt/cache --dirty\n",
+    .takes = TAKES_SETTINGS | TAKES_JSON,
+    .options = {{"force", NULL, "Also send what the remote seems to have"}},
+    .execute = execute,
+};

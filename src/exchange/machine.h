@@ -1,0 +1,11 @@
+/* What has to agree between two machines, beyond the key. */
+#pragma once
+
+#include "base/json.h"
+#include "policy/settings.h"
+
+/* An object with "system", the development packages' versions by name, and "cpu", its features. */
+json_t *machine_describe(const Settings *settings, GError **error);
+
+/* Why outputs that were made `there` are of no use `here`; NULL if they are. Sets *part. */
+char *machine_object(const json_t *here, const json_t *there, const char **part);

@@ -1,0 +1,22 @@
+/* The names under which snapshots are found on a remote. */
+#pragma once
+
+#include "base/json.h"
+#include "store/recipe.h"
+#include "store/store.h"
+#include "tree/checkout.h"
+#include "tree/sources.h"
+
+typedef struct {
+    const Store *store;
+    const Checkout *checkout;
+    const Sources *sources; /* for the commit and the branch */
+    const json_t *key;
+    const json_t *machine;
+} Naming;
+
+/* The ids of the refs to write for outputs that these commands made. */
+json_t *names_to_push(const Naming *naming, const GPtrArray *commands);
+
+/* The groups of ids to search, as refs_look_up() takes them. `command` may be NULL. */
+json_t *names_to_search(const Naming *naming, const Command *command);

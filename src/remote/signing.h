@@ -1,0 +1,15 @@
+/* Ed25519 keys and signatures, as text. */
+#pragma once
+
+#include <glib.h>
+
+#define SIGNING_UNSIGNED "unsigned"
+
+/* Writes a new secret key to `file`, and returns the public one. */
+char *signing_make_key(const char *file, GError **error);
+
+/* "PUBLIC-KEY SIGNATURE" by the key in BERTH_SIGNING_KEY, else in `file`; else SIGNING_UNSIGNED. */
+char *signing_sign(const char *file, const char *text, GError **error);
+
+/* The public key that made such a line for this data, SIGNING_UNSIGNED, or NULL if it is forged. */
+char *signing_verify(const char *line, const void *data, gsize size);

@@ -1,0 +1,12 @@
+/* Completes a snapshot that came from a remote, which carries no source's content. */
+#pragma once
+
+#include "base/observer.h"
+#include "store/snapshot.h"
+#include "tree/sources.h"
+
+/* `snapshot` lies in a scratch directory, with its outputs and its tree. Each source that the
+ * checkout has too is copied from there under the snapshot's time. Any other becomes an empty file
+ * that no checkout matches, so that every run replaces or removes it. */
+gboolean import_sources(const Snapshot *snapshot, const Sources *sources, Observer *observer,
+                        GError **error);
