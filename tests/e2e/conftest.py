@@ -4,6 +4,7 @@
 
 BERTH_SANITIZED=1 says that berth was built with ASan and UBSan. TMPDIR moves the tests'
 directories from /var/tmp; overlayfs must accept it as an upper layer. CI=true fails any skip.
+BERTH_MINIO is the path of the S3 server `minio`, if that is not on PATH.
 """
 
 import os
@@ -11,10 +12,11 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("checks", "harness", "probe", "process")
+pytest.register_assert_rewrite("checks", "harness", "probe", "process", "remotes", "servers")
 
 from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
 from projects import MAKE  # noqa: E402
+from remotes import World  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -67,3 +69,10 @@ def data(site):
     """A host directory beside the project, which no run sees unless it is granted."""
     return site.directory("data", dict.fromkeys(
         ["file", "sub/file", "sub/deep/file", "other/file"], "content\n"))
+
+
+@pytest.fixture
+def world(site):
+    """A remote, and other machines to reach it from."""
+    with World(site) as world:
+        yield world
