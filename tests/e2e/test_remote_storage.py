@@ -15,7 +15,7 @@ KEYS = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
 
 def test_s3(world, tmp_path):
     flags = "--remote s3://builds/some/prefix"
-    bulk = "all: out/bulk\nout/bulk:\n\tmkdir out; head -c 5M /dev/urandom > $@\n"
+    bulk = "all: out/bulk\nout/bulk:\n\tmkdir out; head -c5M /dev/urandom > $@\n"
     ci = world.start({**MAKE, "Makefile": MAKE["Makefile"] + bulk})
     ci.run("make")
     with servers.minio(tmp_path) as s3:
