@@ -13,6 +13,7 @@ core_sources = files(
   'exchange/helper.c',
   'exchange/machine.c',
   'exchange/names.c',
+  'policy/clearance.c',
   'policy/config.c',
   'policy/denials.c',
   'policy/describe.c',
@@ -24,6 +25,7 @@ core_sources = files(
   'policy/policy.c',
   'policy/presets.c',
   'policy/quantity.c',
+  'policy/record_rules.c',
   'policy/resolve.c',
   'policy/rules.c',
   'policy/search_path.c',
@@ -35,6 +37,11 @@ core_sources = files(
   'policy/volumes.c',
   'policy/why.c',
   'policy/widening.c',
+  'record/host_mounts.c',
+  'record/log.c',
+  'record/place.c',
+  'record/service.c',
+  'record/wire.c',
   'run/check.c',
   'run/check_stage.c',
   'run/check_tree.c',
@@ -45,6 +52,7 @@ core_sources = files(
   'run/fsck.c',
   'run/gc.c',
   'run/job.c',
+  'run/job_record.c',
   'run/launch.c',
   'run/outputs.c',
   'run/prepare.c',
@@ -122,6 +130,7 @@ core_sources = files(
 cli_sources = files(
   'cli/check.c',
   'cli/console.c',
+  'cli/dispatch.c',
   'cli/doctor.c',
   'cli/explain.c',
   'cli/export.c',
@@ -131,10 +140,10 @@ cli_sources = files(
   'cli/invoke.c',
   'cli/items.c',
   'cli/keygen.c',
-  'cli/main.c',
   'cli/policy.c',
   'cli/pull.c',
   'cli/push.c',
+  'cli/record.c',
   'cli/reset.c',
   'cli/run.c',
   'cli/shell.c',
@@ -160,6 +169,30 @@ remote_sources = files(
   'remote/storage.c',
   'remote/survey.c',
   'remote/upload.c',
+)
+
+record_sources = files(
+  'cli/record/get.c',
+  'cli/record/import.c',
+  'cli/record/list.c',
+  'cli/record/log.c',
+  'cli/record/main.c',
+  'cli/record/mount.c',
+  'cli/record/recall.c',
+  'cli/record/remove.c',
+  'cli/record/shared.c',
+  'cli/record/write.c',
+  'record/content.c',
+  'record/database.c',
+  'record/entries.c',
+  'record/filesystem.c',
+  'record/import.c',
+  'record/nodes.c',
+  'record/render.c',
+  'record/requests.c',
+  'record/server.c',
+  'record/tape.c',
+  'record/view.c',
 )
 
 presets_text = import('fs').read('../data/presets.ini')
@@ -189,7 +222,20 @@ core = declare_dependency(
   dependencies: libraries,
 )
 
-executable('berth', cli_sources, dependencies: core, install: true)
+cli = static_library('cli', cli_sources, dependencies: core)
+executable('berth', 'cli/main.c', link_with: cli, dependencies: core, install: true)
+
+executable(
+  'berth-record',
+  record_sources,
+  link_with: cli,
+  dependencies: [
+    core,
+    dependency('fuse3', version: '>= 3.10', include_type: 'system'),
+    dependency('sqlite3'),
+  ],
+  install: true,
+)
 
 remote_libraries = [core, dependency('hogweed'), dependency('libcurl'), dependency('libzstd')]
 remote = declare_dependency(

@@ -41,14 +41,24 @@ typedef struct {
         const char *help;
     } options[MAX_OPTIONS];
     gboolean (*execute)(Invocation *invocation, GError **error);
+    int (*delegate)(char **argv); /* takes the place of all but the name and the summary */
 } CliCommand;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *examples;
+    const CliCommand *const *commands; /* ends with NULL */
+} CliProgram;
+
+int cli_main(const CliProgram *program, int argc, char **argv);
 
 extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET, CLI_POLICY, CLI_WHY,
     CLI_INIT, CLI_TRUST, CLI_DOCTOR, CLI_CHECK, CLI_VERIFY, CLI_STATE, CLI_GC, CLI_VOLUME, CLI_FSCK,
-    CLI_PUSH, CLI_PULL, CLI_KEYGEN;
+    CLI_PUSH, CLI_PULL, CLI_KEYGEN, CLI_RECORD;
 
 /* Parses the arguments, runs the command, and returns the exit status. argv[0] is its name. */
-int cli_invoke(const CliCommand *command, char **argv);
+int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv);
 
 /* The last value of one of the command's own options, or NULL. */
 const char *cli_option(const Invocation *invocation, const char *name);

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/console.h"
+#include "policy/places.h"
+#include "record/host_mounts.h"
 #include "run/run.h"
 
 typedef struct {
@@ -103,8 +105,9 @@ static gboolean check_count(const CliCommand *command, char **args, char **after
     if (count > command->max_args)
         return error_set(error, "unexpected argument '%s'", args[command->max_args]);
     return count >= command->min_args ||
-           error_set(error, "the %s is missing",
-                     command->takes & TAKES_COMMAND ? "command" : "path");
+           (command->takes & TAKES_COMMAND
+                ? error_set(error, "the command is missing")
+                : error_set(error, "an argument is missing: it takes %s", command->arguments));
 }
 
 /* A shell goes on with its script or loop after Ctrl-C unless the child died of it. It reports that
@@ -128,6 +131,9 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     g_autofree char *directory = chdir(typed) == 0 ? realpath(".", NULL) : NULL;
     if (!directory)
         return error_errno(error, "cannot enter '%s'", typed);
+    g_autofree char *store = command->takes & TAKES_STATUS ? places_store() : NULL;
+    if (store)
+        host_mounts_sweep(store);
     Console console = console_new();
     g_autoptr(Context) context = context_new(directory, &console.observer, error);
     if (!context || (!(command->takes & TAKES_NO_CONFIG) &&
@@ -148,10 +154,12 @@ static void print_help(const char *text)
     fputs(text, stdout);
 }
 
-int cli_invoke(const CliCommand *command, char **argv)
+int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv)
 {
+    if (command->delegate)
+        return command->delegate(argv);
     gboolean runs = (command->takes & TAKES_STATUS) != 0;
-    g_autofree char *name = g_strconcat("berth ", command->name, NULL);
+    g_autofree char *name = g_strconcat(program->name, " ", command->name, NULL);
     g_set_prgname(name);
     g_set_print_handler(print_help);
     g_auto(Parsed) parsed = {.flags = settings_new(),

@@ -1,12 +1,23 @@
+#include "base/error.h"
+#include "base/path.h"
 #include "cli/cli.h"
 #include "cli/console.h"
 #include "exchange/helper.h"
 #include "policy/places.h"
+#include "policy/resolve.h"
 
 static gboolean execute(Invocation *invocation, GError **error)
 {
     g_autofree char *file = invocation->args[0] ? g_canonicalize_filename(invocation->args[0], NULL)
                                                 : places_signing_key();
+    g_autofree char *resolved = resolve_to_path(file);
+    g_autofree char *dir = path_parent(resolved);
+    g_autofree char *checkout = places_find_checkout(dir);
+    if (checkout)
+        return error_set(error,
+                         "'%s' lies in the checkout '%s', where runs would read it and git "
+                         "could commit it; name a file elsewhere",
+                         file, checkout);
     g_autoptr(json_t) answer =
         helper_call("keygen", json_pack("{so}", "key_file", json_bytes(file)), 0,
                     invocation->context->observer, error);

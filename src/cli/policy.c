@@ -37,6 +37,10 @@ static void print_text(json_t *json)
     console_print("Network: %s  [%s]",
                   json_get_boolean(net, "allowed") ? "the host's" : "private loopback only",
                   json_get_string(net, "origin"));
+    const json_t *record = json_object_get(json, "record");
+    if (!json_is_null(record))
+        console_print("Record: up to %s%s", json_get_string(record, "clearance"),
+                      json_get_boolean(record, "capped") ? ", capped by net_ceiling" : "");
     print_named("Environment:", json_object_get(json, "env"));
     print_named("Other settings:", json_object_get(json, "settings"));
     const char *name;

@@ -11,7 +11,8 @@
 #include "policy/places.h"
 
 enum {
-    DEFAULT_PATIENCE_MS = 5000
+    DEFAULT_PATIENCE_MS = 5000,
+    TICK_MS = 50,
 };
 
 static gboolean start(const char *operation, const json_t *request, GPid *pid, int *output,
@@ -33,20 +34,15 @@ static gboolean start(const char *operation, const json_t *request, GPid *pid, i
            error_prefix(error, "berth-remote must be installed beside berth");
 }
 
-/* Passes progress on, and leaves the last other line in *last. */
-static void take_lines(GString *pending, json_t **last, Observer *observer)
+/* Sorts whole lines into the latest of progress and the last other one. */
+static void take_lines(GString *pending, json_t **progress, json_t **last)
 {
     for (const char *end; (end = memchr(pending->str, '\n', pending->len));) {
-        g_autoptr(json_t) line = json_loadb(pending->str, (gsize)(end - pending->str), 0, NULL);
+        json_t *line = json_loadb(pending->str, (gsize)(end - pending->str), 0, NULL);
+        json_t **kept = json_object_get(line, "work") ? progress : last;
         g_string_erase(pending, 0, end + 1 - pending->str);
-        if (json_object_get(line, "work")) {
-            observer->progress(observer, json_get_string(line, "work"),
-                               (guint)json_get_integer(line, "done"),
-                               (guint)json_get_integer(line, "total"));
-        } else {
-            json_decref(*last);
-            *last = g_steal_pointer(&line);
-        }
+        json_decref(*kept);
+        *kept = line;
     }
 }
 
@@ -54,19 +50,23 @@ static void take_lines(GString *pending, json_t **last, Observer *observer)
 static gboolean listen_to(int output, gint64 limit_ms, json_t **last, Observer *observer)
 {
     g_autoptr(GString) pending = g_string_new(NULL);
+    g_autoptr(json_t) progress = NULL;
     gint64 began = g_get_monotonic_time();
-    for (;;) {
-        gint64 left = limit_ms - (g_get_monotonic_time() - began) / 1000;
-        struct pollfd ready = {output, POLLIN, 0};
-        if (limit_ms && (left <= 0 || poll(&ready, 1, (int)MIN(left, G_MAXINT)) == 0))
-            return FALSE;
+    while (!limit_ms || (g_get_monotonic_time() - began) / 1000 < limit_ms) {
+        if (progress)
+            observer->progress(observer, json_get_string(progress, "work"),
+                               (guint)json_get_integer(progress, "done"),
+                               (guint)json_get_integer(progress, "total"));
+        if (poll(&(struct pollfd){output, POLLIN, 0}, 1, TICK_MS) <= 0)
+            continue;
         char buffer[16384];
-        gssize size = TEMP_FAILURE_RETRY(read(output, buffer, sizeof buffer));
+        gssize size = read(output, buffer, sizeof buffer);
         if (size <= 0)
             return TRUE;
         g_string_append_len(pending, buffer, size);
-        take_lines(pending, last, observer);
+        take_lines(pending, &progress, last);
     }
+    return FALSE;
 }
 
 json_t *helper_call(const char *operation, json_t *request, gint64 limit_ms, Observer *observer,
@@ -81,7 +81,8 @@ json_t *helper_call(const char *operation, json_t *request, gint64 limit_ms, Obs
     gboolean in_time = listen_to(output, limit_ms, &last, observer);
     if (!in_time)
         kill(pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     observer->progress(observer, "", 0, 0);
 
     if (json_object_get(last, "answer"))
@@ -89,8 +90,13 @@ json_t *helper_call(const char *operation, json_t *request, gint64 limit_ms, Obs
     if (!in_time)
         error_set(error, "it took more than %.3g s; raise remote_timeout to wait longer",
                   (double)limit_ms / 1000);
+    else if (last)
+        error_set(error, "%s", json_get_string(last, "error"));
+    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        error_set(error, "its filesystem does not answer; raise remote_timeout to wait longer");
     else
-        error_set(error, "%s", last ? json_get_string(last, "error") : "berth-remote crashed");
+        error_set(error, "berth-remote ended early: %s",
+                  WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : "it is of another version");
     return NULL;
 }
 

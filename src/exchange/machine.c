@@ -4,10 +4,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
 #include "store/key.h"
 
+#define MIXED "(several)"
 #define NAMED "system" /* no package has this name and a version */
 
 static json_t *read_packages(const char *lines)
@@ -96,4 +98,73 @@ char *machine_object(const json_t *here, const json_t *there, const char **part)
                                    feature);
     }
     return NULL;
+}
+
+/* Listing packages takes a run's time several times over, so the answer is kept for as long as
+ * their database and the boot are the same. */
+static json_t *recall_machine(const Store *store)
+{
+    g_autoptr(GString) stamp = g_string_new(moment_now().boot);
+    g_auto(GStrv) databases = presets_list("remote", "package_databases");
+    struct stat st;
+    for (char **path = databases; *path; path++)
+        if (stat(*path, &st) == 0)
+            g_string_append_printf(stamp, " %ju %jd", (uintmax_t)st.st_ino,
+                                   (intmax_t)time_from_timespec(st.st_ctim));
+    g_autofree char *file = path_join(store->path, "machine.json");
+    g_autoptr(json_t) known = json_read(file);
+    if (g_str_equal(json_get_string(known, "stamp"), stamp->str))
+        return g_steal_pointer(&known);
+
+    g_autoptr(json_t) packages = list_packages(NULL);
+    g_autofree char *id = packages ? key_id(packages) : g_strdup("");
+    json_t *now =
+        json_pack("{ss ss so}", "stamp", stamp->str, "packages", id, "cpu", list_features());
+    json_write(file, now, NULL);
+    return now;
+}
+
+static void note_part(json_t *made_on, const char *part, const char *value)
+{
+    const char *earlier = json_get_string(made_on, part);
+    if (value && *value && !g_str_equal(earlier, value))
+        json_object_set_new(made_on, part, json_string(*earlier ? MIXED : value));
+}
+
+void machine_note(const Store *store, const Settings *settings, Snapshot *snapshot)
+{
+    g_autoptr(json_t) now = recall_machine(store);
+    g_autofree char *name = g_strescape(settings_text(settings, KEY_SYSTEM, ""), NULL);
+    note_part(snapshot->made_on, "packages", json_get_string(now, "packages"));
+    note_part(snapshot->made_on, NAMED, name);
+
+    const json_t *features = json_object_get(now, "cpu");
+    g_autoptr(GString) all = g_string_new(json_get_string(snapshot->made_on, "cpu"));
+    for (size_t i = 0; i < json_array_size(features); i++) {
+        g_autofree char *word =
+            g_strdup_printf(" %s ", json_string_value(json_array_get(features, i)));
+        if (!strstr(all->str, word))
+            g_string_append(all, word + (all->len > 0));
+    }
+    json_object_set_new(snapshot->made_on, "cpu", json_string(all->str));
+}
+
+json_t *machine_describe_maker(const Store *store, const Settings *settings,
+                               const Snapshot *snapshot, GError **error)
+{
+    g_autoptr(json_t) machine = machine_describe(settings, error);
+    if (!machine)
+        return NULL;
+    g_autoptr(json_t) now = recall_machine(store);
+    const char *name = json_get_string(json_object_get(machine, "system"), NAMED);
+    const char *then = json_get_string(snapshot->made_on, *name ? NAMED : "packages");
+    if (*then && !g_str_equal(then, *name ? name : json_get_string(now, "packages"))) {
+        error_set(error, "some outputs were built %s; build again with --cold",
+                  *name ? "under another 'system'" : "with other development packages installed");
+        return NULL;
+    }
+    g_autofree char *used = g_strdup(json_get_string(snapshot->made_on, "cpu"));
+    g_auto(GStrv) features = g_strsplit(g_strstrip(used), " ", -1);
+    json_object_set_new(machine, "cpu", json_text_array(features));
+    return g_steal_pointer(&machine);
 }

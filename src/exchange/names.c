@@ -108,10 +108,18 @@ json_t *names_to_push(const Naming *naming, const GPtrArray *commands)
     add_commit(places, naming, naming->sources->head);
     add_branches(places, naming, branches);
     json_t *ids = json_array();
-    guint count = MIN(commands->len, MAX_COMMANDS);
+
+    /* A command that could not adopt these outputs keeps the ones that it has there. */
+    g_autoptr(GPtrArray) none = commands_new();
+    const Command *takers[MAX_COMMANDS];
+    guint count = 0;
+    for (guint i = commands->len; i-- > 0 && count < MAX_COMMANDS;) {
+        g_autofree char *objection = commands_object(none, commands->pdata[i], commands, "");
+        if (!objection)
+            takers[count++] = commands->pdata[i];
+    }
     for (guint i = 0; i < places->len; i++)
-        add_ids(ids, naming, places->pdata[i],
-                (const Command *const *)commands->pdata + commands->len - count, count);
+        add_ids(ids, naming, places->pdata[i], takers, count);
     return ids;
 }
 

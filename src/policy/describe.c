@@ -16,6 +16,8 @@ static const char *const KINDS[] = {
     [RULE_FILE] = "file",
     [RULE_LINK] = "link",
     [RULE_MASK] = "mask",
+    [RULE_RECORD] = "record",
+    [RULE_SOCKET] = "socket",
     [RULE_PROC] = "proc",
     [RULE_TERMINALS] = "terminals",
 };
@@ -60,14 +62,25 @@ static json_t *describe_limit(const Limit *limit)
                         : json_null();
 }
 
+static json_t *describe_record(const Policy *policy)
+{
+    return policy->has_record
+               ? json_pack("{ss sb so so}", "clearance", label_name(policy->clearance.label),
+                           "capped", policy->capped, "domains",
+                           json_bytes_array(policy->clearance.domains), "writable",
+                           json_bytes_array(policy->writable))
+               : json_null();
+}
+
 json_t *describe_policy(const Policy *policy)
 {
-    return json_pack(
-        "{si so so sb so so s{sb so} so s{so so so}}", "version", JSON_FORMAT_VERSION, "checkout",
-        json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
-        policy->live, "rules", describe_rules(policy, policy->rules), "idle",
-        describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL, "origin",
-        json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env", describe_variables(policy),
-        "limits", "timeout", describe_limit(&policy->timeout), "memory",
-        describe_limit(&policy->memory), "pids", describe_limit(&policy->pids));
+    return json_pack("{si so so so sb so so s{sb so} so s{so so so}}", "version",
+                     JSON_FORMAT_VERSION, "record", describe_record(policy), "checkout",
+                     json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
+                     policy->live, "rules", describe_rules(policy, policy->rules), "idle",
+                     describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL,
+                     "origin", json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env",
+                     describe_variables(policy), "limits", "timeout",
+                     describe_limit(&policy->timeout), "memory", describe_limit(&policy->memory),
+                     "pids", describe_limit(&policy->pids));
 }

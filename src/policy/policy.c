@@ -12,6 +12,7 @@
 #include "policy/grants.h"
 #include "policy/presets.h"
 #include "policy/quantity.h"
+#include "policy/record_rules.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
 #include "policy/system.h"
@@ -44,6 +45,8 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->exports = strings_new();
     policy->to_create = strings_new();
     policy->scope = scope_new();
+    policy->clearance = clearance_new(LABEL_PUBLIC);
+    policy->writable = strings_new();
     policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
     policy->memory = limit_from(settings, KEY_MEMORY);
@@ -65,6 +68,8 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->to_create);
     scope_free(policy->scope);
     g_free(policy->net);
+    clearance_clear(&policy->clearance);
+    g_ptr_array_unref(policy->writable);
     limit_clear(&policy->timeout);
     limit_clear(&policy->memory);
     limit_clear(&policy->pids);
@@ -217,6 +222,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     toolchains_add_rules(policy);
     search_path_add_rules(policy);
     environment_add_settings(policy, settings);
+    record_rules_add(policy, settings);
     if (!check_workspace(policy, settings, error) || !add_scope(policy, settings, error) ||
         !grants_add_rules(policy, settings, checkout, error) ||
         !volumes_add_rules(policy, settings, checkout, error))

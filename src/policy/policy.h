@@ -9,6 +9,9 @@
 #define POLICY_WORKSPACE "/berth/workspace"
 #define POLICY_CACHE "/berth/cache"
 #define POLICY_HOME "/berth/home"
+#define POLICY_RECORD "/berth/record"
+#define POLICY_RECORD_SOCKET "/berth/run/record"
+#define POLICY_RECORD_VARIABLE "BERTH_RECORD_SOCKET"
 #define POLICY_HOSTNAME "berth"
 
 /* On one object, the lower value wins. */
@@ -31,7 +34,9 @@ typedef enum {
     RULE_SCRATCH,       /* a directory that starts empty and ends with the run */
     RULE_FILE,          /* a file with the text `source` */
     RULE_LINK,          /* a symlink to `source` */
-    RULE_MASK, /* something that can be neither read nor written, for the host's `source` */
+    RULE_MASK,   /* something that can be neither read nor written, for the host's `source` */
+    RULE_RECORD, /* the run's view of the record */
+    RULE_SOCKET, /* to the server of that */
     RULE_PROC,
     RULE_TERMINALS,
 } RuleKind;
@@ -81,6 +86,10 @@ typedef struct {
     gboolean live;
     gboolean hermetic; /* it is for a check */
     char *net;         /* the origin of the grant, or NULL */
+    gboolean has_record;
+    Clearance clearance; /* what it may read of the record, or inherit */
+    gboolean capped;     /* by net_ceiling */
+    GPtrArray *writable; /* domains */
     Limit timeout;
     Limit memory;
     Limit pids;

@@ -49,6 +49,20 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                     "Stand for the installed development packages"},
     [KEY_REMOTE_TIMEOUT] = {"remote_timeout", "remote-timeout", VALUE_TEXT, "DURATION",
                             "Wait this long for a silent remote"},
+    [KEY_CEILING] = {"ceiling", "ceiling", VALUE_CHOICE, LABEL_CHOICES,
+                     "The highest label that may be pushed"},
+    [KEY_RECORD] = {"record", "record", VALUE_LIST, "DOMAIN",
+                    "Serve a domain of the record under /berth/record"},
+    [KEY_RECORD_WRITE] = {"record_write", "record-write", VALUE_LIST, "DOMAIN",
+                          "Let the command write entries there"},
+    [KEY_CLEARANCE] = {"clearance", "clearance", VALUE_CHOICE, LABEL_CHOICES,
+                       "The highest label that the command may read"},
+    [KEY_NET_CEILING] = {"net_ceiling", "net-ceiling", VALUE_CHOICE, LABEL_CHOICES,
+                         "The highest clearance under --net"},
+    [KEY_RECORD_MODE] = {"record_mode", "record-mode", VALUE_CHOICE, "auto|live|render",
+                         "Serve the record through FUSE, or as a copy"},
+    [KEY_REPLAY] = {"replay", "replay", VALUE_TEXT, "RUN",
+                    "Serve the versions of entries that this run saw"},
     [KEY_TIMEOUT] = {"timeout", "timeout", VALUE_TEXT, "DURATION",
                      "End the command after this long"},
     [KEY_MEMORY] = {"memory", "memory", VALUE_TEXT, "SIZE",
@@ -142,6 +156,8 @@ static gboolean read_value(Setting *setting, GError **error)
         return read_word(setting, error);
     if (key == KEY_VOLUMES || key == KEY_SHARED_VOLUMES)
         return check_volume(setting->value, error);
+    if (key == KEY_RECORD || key == KEY_RECORD_WRITE)
+        return record_check_domain(setting->value, error);
     if (key == KEY_REMOTE)
         return check_remote(setting->value, error);
     if (key == KEY_TRUSTED_KEYS)
@@ -203,6 +219,12 @@ gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback)
 {
     const Setting *setting = settings_last(settings, key);
     return setting ? g_str_equal(setting->value, "true") : fallback;
+}
+
+Label settings_label(const Settings *settings, Key key)
+{
+    return label_from_name(
+        settings_text(settings, key, key == KEY_CLEARANCE ? "internal" : "public"));
 }
 
 char *setting_path(const Setting *setting)

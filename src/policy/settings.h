@@ -4,7 +4,7 @@
  * key, the last. */
 #pragma once
 
-#include <glib.h>
+#include "policy/clearance.h"
 
 #define PUBLIC_KEY_PREFIX "ed25519:"
 
@@ -36,6 +36,13 @@ typedef enum {
     KEY_TRUSTED_KEYS,
     KEY_SYSTEM,
     KEY_REMOTE_TIMEOUT,
+    KEY_CEILING,
+    KEY_RECORD,
+    KEY_RECORD_WRITE,
+    KEY_CLEARANCE,
+    KEY_NET_CEILING,
+    KEY_RECORD_MODE,
+    KEY_REPLAY,
     KEY_TIMEOUT, /* from here on: under "limits" in a config file */
     KEY_MEMORY,
     KEY_PIDS,
@@ -83,6 +90,9 @@ const Setting *settings_next(const Settings *settings, Key key, guint *index);
 const Setting *settings_last(const Settings *settings, Key key);
 const char *settings_text(const Settings *settings, Key key, const char *fallback);
 gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback);
+
+/* Of KEY_CLEARANCE, KEY_CEILING or KEY_NET_CEILING, with their defaults. */
+Label settings_label(const Settings *settings, Key key);
 
 /* The value as an absolute path, with "~" expanded and nothing else changed. */
 char *setting_path(const Setting *setting);

@@ -34,6 +34,11 @@ static gboolean shows_more(const Setting *setting, const Checkout *checkout, gbo
     return TRUE;
 }
 
+static gboolean is_label(Key key)
+{
+    return key == KEY_CLEARANCE || key == KEY_CEILING || key == KEY_NET_CEILING;
+}
+
 static gboolean judge(const Setting *setting, const Settings *repository, const Settings *user,
                       const Checkout *checkout, gboolean *widens, GError **error)
 {
@@ -43,8 +48,13 @@ static gboolean judge(const Setting *setting, const Settings *repository, const 
     if (key == KEY_READ_ONLY)
         return shows_more(setting, checkout, widens, error);
     if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT ||
-        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE || key == KEY_REMOTE)
+        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE || key == KEY_REMOTE ||
+        key == KEY_RECORD || key == KEY_RECORD_WRITE || key == KEY_REPLAY)
         *widens = TRUE;
+    else if (is_label(key))
+        *widens = label_from_name(setting->value) > settings_label(user, key);
+    else if (key == KEY_RECORD_MODE) /* a render's opens are not logged */
+        *widens = !g_str_equal(setting->value, "live");
     else if (key == KEY_TRUSTED_KEYS) /* the first keys narrow; further ones widen */
         *widens = overridden || settings_last(repository, KEY_REMOTE);
     else if (key == KEY_ENV)
@@ -78,7 +88,7 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
             continue;
         }
         g_ptr_array_add(widening->others, g_strdup(text));
-        if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY)
+        if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY || is_label(setting->key))
             g_ptr_array_add(widening->guards, g_steal_pointer(&text));
     }
     widening->whole = hash_to_hex(hasher_finish(&whole));
@@ -98,6 +108,8 @@ void widening_free(Widening *widening)
 static gboolean is_kept(const Setting *old, const Settings *now)
 {
     const Setting *last = settings_last(now, old->key), *other;
+    if (is_label(old->key))
+        return last && label_from_name(last->value) <= label_from_name(old->value);
     if (key_is_limit(old->key))
         return last && last->number <= old->number;
     if (old->key == KEY_SHARE || old->key == KEY_WRITE_BACK || old->key == KEY_NET ||

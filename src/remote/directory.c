@@ -1,5 +1,7 @@
 #include "remote/directory.h"
 
+#include <signal.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -7,10 +9,29 @@
 typedef struct {
     Storage storage;
     char *root;
+    gint64 patience_ms;
 } Directory;
+
+/* A call on a hung network filesystem cannot be cancelled, but ends with its process. */
+static timer_t watch(const Storage *storage)
+{
+    gint64 patience = ((const Directory *)storage)->patience_ms;
+    struct itimerspec once = {.it_value = {patience / 1000, patience % 1000 * NS_PER_MS}};
+    timer_t timer = NULL;
+    if (timer_create(CLOCK_MONOTONIC, NULL, &timer) < 0 || timer_settime(timer, 0, &once, NULL) < 0)
+        g_error("cannot set a timer: %s", g_strerror(errno));
+    return timer;
+}
+
+static void unwatch(timer_t *timer)
+{
+    timer_delete(*timer);
+}
+#define WATCH(storage) __attribute__((cleanup(unwatch), unused)) timer_t timer = watch(storage)
 
 static GBytes *get(Storage *storage, const char *name, gsize max_size, GError **error)
 {
+    WATCH(storage);
     g_autofree char *path = path_join(((Directory *)storage)->root, name);
     auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat st;
@@ -36,6 +57,7 @@ static GBytes *get(Storage *storage, const char *name, gsize max_size, GError **
 
 static gboolean head(Storage *storage, const char *name, Blob *blob, GError **error)
 {
+    WATCH(storage);
     g_autofree char *path = path_join(((Directory *)storage)->root, name);
     struct stat st;
     storage_count(storage, 0, 0);
@@ -47,6 +69,7 @@ static gboolean head(Storage *storage, const char *name, Blob *blob, GError **er
 
 static gboolean put(Storage *storage, const char *name, GBytes *content, GError **error)
 {
+    WATCH(storage);
     g_autofree char *path = path_join(((Directory *)storage)->root, name);
     g_autofree char *parent = path_parent(path);
     gsize size;
@@ -65,7 +88,7 @@ static void directory_free(Storage *storage)
     g_free(storage);
 }
 
-Storage *directory_open(const char *url, GError **error)
+Storage *directory_open(const char *url, gint64 patience_ms, GError **error)
 {
     g_autofree char *host = NULL;
     g_autofree char *root = g_filename_from_uri(url, &host, NULL);
@@ -74,6 +97,7 @@ Storage *directory_open(const char *url, GError **error)
         return NULL;
     }
     Directory *directory = g_new(Directory, 1);
-    *directory = (Directory){{get, head, put, .free = directory_free}, g_steal_pointer(&root)};
+    *directory =
+        (Directory){{get, head, put, .free = directory_free}, g_steal_pointer(&root), patience_ms};
     return &directory->storage;
 }

@@ -3,4 +3,5 @@
 
 #include "remote/storage.h"
 
-Storage *directory_open(const char *url, GError **error);
+/* A call that outlasts `patience_ms` ends the process with SIGALRM. */
+Storage *directory_open(const char *url, gint64 patience_ms, GError **error);

@@ -172,7 +172,10 @@ static gboolean perform(Storage *storage, Request *request, GError **error)
     CURLcode code;
     for (guint tries = 1;; tries++) {
         code = send_once(http, request);
-        if (tries == TRIES || !may_pass(code, request->status))
+        /* A server that has answered the search may be merely slow to store. */
+        gboolean stalled =
+            code == CURLE_OPERATION_TIMEDOUT && request->content && tries < TRIES / 2;
+        if (tries == TRIES || !(stalled || may_pass(code, request->status)))
             break;
         gint64 pause = (gint64)g_random_int_range(FIRST_PAUSE_MS / 2, FIRST_PAUSE_MS)
                        << (tries - 1);

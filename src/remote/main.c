@@ -63,6 +63,10 @@ int main(int argc, char **argv)
         return 2;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t only_pipe;
+    sigemptyset(&only_pipe);
+    sigaddset(&only_pipe, SIGPIPE);
+    sigprocmask(SIG_SETMASK, &only_pipe, NULL); /* a launcher blocks more after its command */
     g_autoptr(json_t) request = json_loadf(stdin, 0, NULL);
     g_autoptr(GError) error = NULL;
     json_t *answer = g_str_equal(argv[2], "keygen") ? make_key(request, &error)

@@ -68,10 +68,11 @@ static gboolean is_snapshot(json_t *snapshot)
         if (cost < 0 || cost > MAX_COST_MS)
             return FALSE;
     }
+    json_t *domains = json_object_get(snapshot, "domains");
     g_autoptr(json_t) branches = json_pack("[O]", branch);
     return json_is_object(key) && json_array_size(commands) > 0 &&
            json_array_size(commands) <= MAX_COMMANDS && are_texts(denied) && are_texts(cpu) &&
-           are_texts(branches) && is_map_of_texts(system);
+           are_texts(branches) && (!domains || are_texts(domains)) && is_map_of_texts(system);
 }
 
 static json_t *refuse(GError **error, int code, const char *reason)

@@ -6,8 +6,10 @@
 #include "base/path.h"
 #include "policy/environment.h"
 #include "policy/rules.h"
+#include "record/log.h"
 #include "run/check_stage.h"
 #include "run/check_tree.h"
+#include "run/job_record.h"
 #include "run/prepare.h"
 #include "run/start.h"
 #include "run/verdict.h"
@@ -31,7 +33,8 @@ Settings *check_select_settings(const Context *context, gboolean for_prepare)
         Key key = setting->key;
         gboolean is_flag = g_ptr_array_find(context->flags, setting, NULL);
         if (key != KEY_LIVE && (key != KEY_EXPORT || is_flag) &&
-            !(for_prepare && (key == KEY_NET || key == KEY_INPUT || key == KEY_EXPORT)))
+            !(for_prepare && (key == KEY_NET || key == KEY_INPUT || key == KEY_EXPORT ||
+                              key == KEY_RECORD || key == KEY_RECORD_WRITE)))
             g_ptr_array_add(selected, setting);
     }
     return selected;
@@ -80,10 +83,24 @@ gboolean check_launch(Check *check, const Policy *policy, char *const *argv, con
                       const char *downloads, GError **error)
 {
     g_autoptr(Network) network = policy->net ? NULL : network_start();
+    g_autofree char *id = log_name_run();
+    g_auto(Clearance) holds = clearance_new(LABEL_PUBLIC);
+    if (check->stage)
+        clearance_raise(&holds, &check->stage->draft->holds);
+    Service *service;
+    if (!job_start_record(check->context, policy, id, &holds, &service, error))
+        return FALSE;
+    g_autofree char *record = service ? job_describe_record(service, policy, id) : NULL;
+    if (record) {
+        observer_tell(check->context->observer, NOTICE_STATUS, "%s", record);
+        check_add_caveat(check, "record", "%s", record);
+    }
     Provider provider = {check, downloads};
     Job job = {check->context, policy, argv, root,    downloads ? NULL : check->sources,
-               network,        FALSE,  -1,   provide, &provider};
+               network,        FALSE,  -1,   provide, &provider,
+               service};
     gboolean done = job_execute(&job, &check->ending, error);
+    job_finish_record(&service, id, &holds, check->report);
     sandbox_release(&check->ending);
     return done;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/config.h"
 #include "policy/places.h"
+#include "record/log.h"
 #include "sandbox/namespace.h"
 #include "store/durable.h"
 #include "store/trust.h"
@@ -47,6 +48,21 @@ static void gather(Context *context)
             g_ptr_array_add(context->trusted_keys, g_strdup(key->value));
 }
 
+/* The flag alone grants the domains that the recorded run had, though not its clearance. */
+static gboolean add_replayed_domains(Settings *flags, GError **error)
+{
+    const char *run = settings_text(flags, KEY_REPLAY, NULL);
+    if (!run || settings_last(flags, KEY_RECORD))
+        return TRUE;
+    g_autoptr(Store) store = store_open(error);
+    g_autoptr(json_t) header = store ? log_find(store, run, error) : NULL;
+    g_auto(Clearance) had = clearance_from_json(header);
+    for (guint i = 0; i < had.domains->len; i++)
+        if (!settings_add(flags, KEY_RECORD, had.domains->pdata[i], "flag --replay", NULL, error))
+            return FALSE;
+    return header != NULL;
+}
+
 gboolean context_read_settings(Context *context, Settings *flags, gboolean with_repository,
                                GError **error)
 {
@@ -55,6 +71,8 @@ gboolean context_read_settings(Context *context, Settings *flags, gboolean with_
         (with_repository && !read_repository(context, error)))
         return FALSE;
     context->flags = flags;
+    if (!add_replayed_domains(flags, error))
+        return FALSE;
     for (guint i = 0; i < flags->len; i++)
         ((Setting *)flags->pdata[i])->base = g_strdup(context->directory);
     gather(context);
@@ -154,8 +172,15 @@ Sources *context_scan(const Context *context, GError **error)
 Wish context_wish(const Context *context, const Policy *policy, const json_t *key,
                   const Command *command, const Tree *tree)
 {
-    return (Wish){context->store,        key,  command,          policy->scope->denied,
-                  context->trusted_keys, tree, summary_of(tree), FALSE};
+    return (Wish){context->store,
+                  key,
+                  command,
+                  policy->scope->denied,
+                  context->trusted_keys,
+                  &policy->clearance,
+                  tree,
+                  summary_of(tree),
+                  FALSE};
 }
 
 gint64 context_max_size(const Context *context)

@@ -12,6 +12,7 @@
 #include "base/syscall.h"
 #include "base/text.h"
 #include "policy/rules.h"
+#include "record/service.h"
 #include "sandbox/bounds.h"
 #include "sandbox/command.h"
 #include "sandbox/filter.h"
@@ -90,6 +91,12 @@ static gboolean try_overlay(GError **error)
 {
     g_autoptr(Store) store = namespace_enter(error) ? store_open(error) : NULL;
     return store && stage_probe_overlay(store, error);
+}
+
+static gboolean try_fuse(GError **error)
+{
+    auto_fd int device = namespace_enter(error) ? service_mount_view("/proc", error) : -1;
+    return device >= 0;
 }
 
 static gboolean try_seccomp(GError **error)
@@ -186,6 +193,9 @@ static const struct {
     {"seccomp", try_seccomp, TRUE, "use a kernel built with CONFIG_SECCOMP_FILTER"},
     {"overlayfs", try_overlay, FALSE,
      "put BERTH_HOME on ext4, XFS or Btrfs; until then runs copy, which is slower"},
+    {"fuse", try_fuse, FALSE,
+     "as root: modprobe fuse; chmod 666 /dev/fuse; in Docker, add --device /dev/fuse; until then "
+     "--record is rendered, and opens are not logged"},
     {"landlock", try_landlock, FALSE,
      "use Linux 5.19 or later, with landlock in its lsm= parameter"},
     {"abstract socket scope", try_abstract_sockets, FALSE,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "exchange/machine.h"
 #include "stage/collect.h"
 #include "stage/export.h"
 #include "stage/seal.h"
@@ -125,11 +126,28 @@ static void update_denied(Snapshot *draft, const GPtrArray *denied)
             g_ptr_array_remove_index(draft->denied, i);
 }
 
+/* What a later push has to know of how the outputs came about. */
+static void note_origin(const Run *run, const Effects *effects)
+{
+    const Context *context = run->context;
+    Snapshot *draft = run->stage->draft;
+    const Command *earlier = commands_find(draft->commands, run->command->id);
+    run->command->on_commit = earlier && earlier->on_commit;
+    if (!effects->outputs_changed)
+        return;
+    machine_note(context->store, context->settings, draft);
+    g_autofree char *uncommitted =
+        *run->sources->head ? checkout_find_uncommitted(context->checkout, NULL) : NULL;
+    run->command->on_commit = uncommitted && !*uncommitted;
+}
+
 static void update_manifest(const Run *run, const Effects *effects)
 {
     Snapshot *draft = run->stage->draft;
     draft->summary = effects->before ? summary_of(run->stage->tree) : run->wish.summary;
     draft->shared = !run->context->store->unshared;
+    clearance_raise(&draft->holds, &run->holds);
+    note_origin(run, effects);
     replace_text(&draft->head, run->sources->head);
     replace_text(&draft->branch, run->sources->branch ? run->sources->branch : "");
     if (effects->outputs_changed)

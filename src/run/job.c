@@ -33,6 +33,8 @@ static gboolean bind_rule(const Job *job, Rule *rule, GError **error)
         source = g_build_filename(job->stage_root, "workspace", rule->source, NULL);
     else if (rule->kind == RULE_CACHE)
         source = path_join(job->stage_root, "cache");
+    else if (rule->kind == RULE_RECORD || rule->kind == RULE_SOCKET)
+        source = g_strdup(rule->kind == RULE_RECORD ? job->service->view : job->service->socket);
     else if (rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
              rule->kind == RULE_DOWNLOADS || rule->kind == RULE_LENT)
         source = job->provide(job, rule, error);

@@ -1,6 +1,7 @@
 /* One command on its way into a sandbox, for a run or for a check. */
 #pragma once
 
+#include "record/service.h"
 #include "run/context.h"
 #include "sandbox/sandbox.h"
 #include "tree/sources.h"
@@ -18,6 +19,7 @@ struct Job {
     /* The host directory that stands behind a volume, downloads or a lent directory. */
     char *(*provide)(const Job *job, const Rule *rule, GError **error);
     gpointer data;
+    const Service *service; /* if the policy has a record */
 };
 
 /* Tells the user if the program could not start, or a limit was hit. */

@@ -4,6 +4,7 @@
 #include "policy/environment.h"
 #include "policy/rules.h"
 #include "run/job.h"
+#include "run/job_record.h"
 #include "stage/downloads.h"
 #include "store/volume.h"
 
@@ -64,16 +65,20 @@ gboolean launch_command(Run *run, GError **error)
                run->command && run->command->is_shell,
                phase,
                provide,
-               downloads};
+               downloads,
+               run->service};
     gint64 began = time_now(CLOCK_MONOTONIC);
-    if (!job_execute(&job, &run->ending, error))
+    gboolean launched = job_execute(&job, &run->ending, error);
+    job_finish_record(&run->service, run->id, &run->holds, run->report);
+    if (!launched)
         return FALSE;
     run->took_ms = (time_now(CLOCK_MONOTONIC) - began) / NS_PER_MS;
     report_mark(run->report, "command_ms");
     report_set(run->report, "limit", json_text(job_limit_name(&run->ending)));
 
     g_autoptr(GError) cause = NULL;
-    if (!run->ending.killed && !downloads_publish(downloads, &cause))
+    if (!run->ending.killed && run->holds.label == LABEL_PUBLIC &&
+        !downloads_publish(downloads, &cause))
         observer_tell(context->observer, NOTICE_WARNING, "not all downloads were kept: %s",
                       cause->message);
     return TRUE;

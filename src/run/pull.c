@@ -67,6 +67,7 @@ static gboolean fetch(const Pull *pull, Remote *remote, const json_t *found, Sna
     if (!answer || !import_sources(snapshot, pull->sources, context->observer, error))
         return FALSE;
 
+    machine_note(context->store, context->settings, snapshot);
     snapshot->bottom_bytes = usage_of(layer);
     snapshot->made = time_now(CLOCK_REALTIME);
     snapshot->written = moment_now();

@@ -18,7 +18,8 @@
 #define OR_DIRTY ", or give --dirty"
 
 enum {
-    MAX_BASES = 2
+    MAX_BASES = 2,
+    RUN_PATIENCE = 240, /* a run gives its upload this many times remote_timeout */
 };
 
 typedef struct {
@@ -34,14 +35,8 @@ static gboolean check_committed(const Context *context, const Sources *sources, 
 {
     if (!*sources->head)
         return error_set(error, "this checkout has no commit; make one" OR_DIRTY);
-    g_autoptr(GBytes) status =
-        checkout_run_git(context->checkout,
-                         GIT_ARGS("status", "--porcelain", "-z", "--no-renames",
-                                  "--untracked-files=normal", "--ignore-submodules=none"),
-                         0, error);
-    const char *first = status ? git_next_field(status, NULL) : NULL;
-    return status && (!first || error_set(error, "'%s' is not committed; commit it" OR_DIRTY,
-                                          first + strlen("XY ")));
+    g_autofree char *path = checkout_find_uncommitted(context->checkout, error);
+    return path && (!*path || error_set(error, "'%s' is not committed; commit it" OR_DIRTY, path));
 }
 
 /* The checkout is the commit, the snapshot's sources are the checkout's, and they made its
@@ -61,11 +56,15 @@ static gboolean check_clean(const Context *context, const Snapshot *snapshot,
                              "again" OR_DIRTY,
                              change_path(change));
     }
-    const Command *last = snapshot->commands->pdata[snapshot->commands->len - 1];
-    return g_str_equal(last->tree, snapshot->summary.sources) ||
-           error_set(error,
-                     "`%s` last ran on other sources than this commit's; run it again" OR_DIRTY,
-                     last->text);
+    for (guint i = 0; i < snapshot->commands->len; i++) {
+        const Command *command = snapshot->commands->pdata[i];
+        gboolean is_last = i + 1 == snapshot->commands->len;
+        if (!g_str_equal(command->tree, snapshot->summary.sources) &&
+            (is_last || !command->on_commit))
+            return error_set(error, "`%s` last ran on %s; run it again" OR_DIRTY, command->text,
+                             command->on_commit ? "another commit" : "uncommitted sources");
+    }
+    return TRUE;
 }
 
 static gboolean check_pushable(const Context *context, const Snapshot *snapshot,
@@ -78,6 +77,11 @@ static gboolean check_pushable(const Context *context, const Snapshot *snapshot,
     if (!snapshot->shared || context->store->unshared ||
         !settings_boolean(context->settings, KEY_SHARE, TRUE))
         return error_set(error, "this checkout is under --no-share; 'berth reset' ends that");
+    Label ceiling = settings_label(context->settings, KEY_CEILING);
+    if (snapshot->holds.label > ceiling)
+        return error_set(error,
+                         "the build holds %s data of the record, above the remote's ceiling of %s",
+                         label_name(snapshot->holds.label), label_name(ceiling));
     return settings_boolean(context->settings, KEY_DIRTY, FALSE) ||
            check_clean(context, snapshot, sources, error);
 }
@@ -140,7 +144,9 @@ static json_t *transfer(Push *push, GError **error)
                                 names_to_push(&push->naming, snapshot->commands), "root",
                                 json_bytes(root), "tree", json_bytes(tree), "key_file",
                                 json_bytes(key_file), "bases", bases, "force", push->force);
-    g_autoptr(json_t) answer = remote_call(&push->remote, "push", request, 0, error);
+    g_autoptr(json_t) answer =
+        remote_call(&push->remote, "push", request,
+                    push->bounded ? push->remote.patience_ms * RUN_PATIENCE : 0, error);
     return answer ? remote_describe(&push->remote, snapshot->id, sources->head,
                                     json_get_string(answer, "signer"))
                   : NULL;
@@ -166,7 +172,9 @@ json_t *push_state(const Context *context, State *state, gboolean force, gboolea
     g_autoptr(Sources) sources = context_scan(context, error);
     g_autoptr(Snapshot) snapshot = sources ? seal_for_push(context, held, sources, error) : NULL;
     g_clear_pointer(&held, state_free);
-    g_autoptr(json_t) machine = snapshot ? machine_describe(context->settings, error) : NULL;
+    g_autoptr(json_t) machine =
+        snapshot ? machine_describe_maker(context->store, context->settings, snapshot, error)
+                 : NULL;
 
     push.snapshot = snapshot;
     push.naming = (Naming){context->store, context->checkout, sources,
@@ -190,7 +198,8 @@ json_t *push_execute(Context *context, gboolean force, GError **error)
     }
     State *state = state_lock(context->store, dir, STATE_WAIT, error);
     if (!state) {
-        error_prefix(error, "cannot push while a run is under way in this checkout");
+        error_prefix(error,
+                     "cannot push while a run or another push is under way in this checkout");
         return NULL;
     }
     json_t *pushed = push_state(context, state, force, FALSE, error);

@@ -26,6 +26,9 @@ Report *report_new(void)
         "{si sn sn sn si sn sn ss sn s{sf sf sf sf}}", "version", JSON_FORMAT_VERSION, "start",
         "reason", "snapshot", "changed_files", 0, "exit", "limit", "backend", SANDBOX_BACKEND,
         "stage", "times", "scan_ms", 0.0, "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
+    json_object_update_new(report->fields,
+                           json_pack("{sn ss sn sn sn sn}", "run", "label", "public", "record_mode",
+                                     "replay", "pulled", "pushed"));
     report->reasons = json_pack("{s[] s[] s[]}", "command", "differing", "passed_over");
     report->began = report->marked = g_get_monotonic_time();
     return report;

@@ -1,8 +1,10 @@
 #include "run/run.h"
 
 #include "base/error.h"
+#include "record/log.h"
 #include "run/exchange.h"
 #include "run/finish.h"
+#include "run/job_record.h"
 #include "run/launch.h"
 #include "run/recover.h"
 #include "run/start.h"
@@ -41,7 +43,13 @@ static gboolean run_staged(Run *run, GError **error)
 static gboolean run_live(Run *run, GError **error)
 {
     report_set_start(run->report, "live", FALSE, NULL, "it works in the checkout itself");
-    observer_tell(run->context->observer, NOTICE_STATUS, "live in the checkout, without a stage");
+    const Context *context = run->context;
+    if (!job_start_record(context, context->policy, run->id, &run->holds, &run->service, error))
+        return FALSE;
+    g_autofree char *record =
+        run->service ? job_describe_record(run->service, context->policy, run->id) : NULL;
+    observer_tell(context->observer, NOTICE_STATUS, "live in the checkout, without a stage%s%s",
+                  record ? "; " : "", record ? record : "");
     return launch_command(run, error);
 }
 
@@ -69,6 +77,8 @@ static gboolean run_prepare(Run *run, GError **error)
 
 static void run_clear(Run *run)
 {
+    g_clear_pointer(&run->service, service_free);
+    clearance_clear(&run->holds);
     g_clear_pointer(&run->stage, stage_free);
     g_clear_pointer(&run->state, state_free);
     g_clear_pointer(&run->sources, sources_free);
@@ -81,20 +91,15 @@ static void run_clear(Run *run)
     report_free(run->report);
 }
 
-static char *name_run(void)
+static Run run_new(Context *context, char *const *argv)
 {
-    char date[sizeof "YYYYmmdd-HHMMSS"];
-    struct tm parts;
-    strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime_r(&(time_t){time(NULL)}, &parts));
-    g_autofree char *unique = hash_random_id();
-    return g_strdup_printf("%s-%.8s", date, unique);
+    return (Run){context, log_name_run(), g_strdupv((char **)argv),
+                 .holds = clearance_new(LABEL_PUBLIC), .report = report_new()};
 }
 
 gboolean run_execute(Context *context, char *const *argv, int *status, GError **error)
 {
-    Run run = {context, name_run(), g_strdupv((char **)argv), .report = report_new()};
-    report_set(run.report, "pulled", json_null());
-    report_set(run.report, "pushed", json_null());
+    Run run = run_new(context, argv);
     gboolean done =
         run_prepare(&run, error) && (context->policy->live ? run_live : run_staged)(&run, error);
     context->ended_by_key = run.ending.ended_by_key;
@@ -120,8 +125,9 @@ gboolean run_execute(Context *context, char *const *argv, int *status, GError **
 
 Tree *run_trial(Context *context, char *const *argv, gboolean cold, GError **error)
 {
-    Run run = {context,          name_run(),   g_strdupv((char **)argv),
-               .is_trial = TRUE, .cold = cold, .report = report_new()};
+    Run run = run_new(context, argv);
+    run.is_trial = TRUE;
+    run.cold = cold;
     run.network = context->policy->net ? NULL : network_start();
     launch_name_command(&run);
     Tree *outputs = NULL;

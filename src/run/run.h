@@ -1,6 +1,7 @@
 /* The way through a run. */
 #pragma once
 
+#include "record/service.h"
 #include "run/context.h"
 #include "run/report.h"
 #include "sandbox/sandbox.h"
@@ -34,6 +35,8 @@ typedef struct {
     Sources *sources;
     Wish wish;
     Stage *stage;
+    Service *service;
+    Clearance holds; /* what it has inherited, and at its end also read */
     gboolean warm;
     gboolean head_moved; /* the stage was at another commit before */
     char *new_lock;      /* a lock file that is not the stage's earlier one, or NULL */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/presets.h"
 #include "run/exchange.h"
+#include "run/job_record.h"
 #include "stage/apply.h"
 #include "stage/seal.h"
 
@@ -50,8 +51,15 @@ static gboolean load_own(Run *run, Snapshot **own, gboolean *copy, GError **erro
     /* Leaving a commit is the last chance to keep its build for a return. */
     gboolean leaves = draft && !draft->is_copy && draft->has_news && draft->succeeded &&
                       !g_str_equal(draft->head, run->sources->head);
+    /* So is a run that cannot continue it, or that may label it. */
+    const Clearance *granted = run->wish.clearance;
+    gboolean barred = draft && !clearance_covers(granted, &draft->holds);
+    leaves |= barred ? draft->has_news
+                     : draft && draft->has_news && draft->succeeded && granted->domains->len > 0 &&
+                           !clearance_covers(&draft->holds, granted);
     if (!leaves && (!draft || (draft->is_copy == *copy && !run->is_trial))) {
-        *own = draft ? g_steal_pointer(&draft) : state_load_base(store, dir);
+        gboolean falls_back = barred && !draft->is_copy; /* the outputs are all in its base */
+        *own = draft && !falls_back ? g_steal_pointer(&draft) : state_load_base(store, dir);
         return TRUE;
     }
     run->needs_flush = TRUE;
@@ -161,7 +169,20 @@ static void announce(const Run *run, const Choice *choice, gboolean warm, const 
     report_set_start(run->report, draft->is_copy ? "copy" : "overlay", warm,
                      draft->below->len ? draft->below->pdata[0] : NULL, reason);
     report_set_choice(run->report, choice->passed_over, changes);
-    const char *aside = run->context->store->unshared ? " (--no-share)" : "";
+    g_autofree char *record =
+        run->service ? job_describe_record(run->service, run->context->policy, run->id) : NULL;
+    g_autofree char *aside = g_strconcat(run->context->store->unshared ? " (--no-share)" : "",
+                                         record ? "; " : "", record, NULL);
+    for (size_t i = 0; warm && i < json_array_size(choice->passed_over); i++) {
+        const json_t *passed = json_array_get(choice->passed_over, i);
+        if (g_str_equal(json_get_string(passed, "part"), "label") &&
+            g_str_equal(json_get_string(passed, "checkout"), run->context->checkout->root)) {
+            observer_tell(run->context->observer, NOTICE_STATUS,
+                          "a build of this checkout is left aside: %s",
+                          json_get_string(passed, "reason"));
+            break;
+        }
+    }
     if (warm)
         observer_tell(run->context->observer, NOTICE_STATUS, "warm %s, %u file%s changed%s", reason,
                       count, text_plural(count), aside);
@@ -200,6 +221,9 @@ gboolean start_stage(Run *run, GError **error)
         return FALSE;
     fd_close(&pin);
 
+    clearance_raise(&run->holds, &run->stage->draft->holds);
+    if (!job_start_record(context, context->policy, run->id, &run->holds, &run->service, error))
+        return FALSE;
     g_autoptr(GArray) changes = tree_diff(run->stage->tree, run->sources->tree);
     announce(run, choice, warm, reason, changes);
     run->new_lock = find_new_lock(changes, !choice->is_own);

@@ -50,8 +50,8 @@ static gboolean allow_rule(const Ruleset *ruleset, const Rule *rule)
         return TRUE;
     guint64 rights = EXECUTE | READ_FILE | READ_DIR;
     if (rule->access == ACCESS_READ_WRITE)
-        rights |=
-            WRITE_FILE | TRUNCATE | CHANGE_ENTRIES | (rule->kind == RULE_HOST ? RESOLVE_UNIX : 0);
+        rights |= WRITE_FILE | TRUNCATE | CHANGE_ENTRIES |
+                  (rule->kind == RULE_HOST || rule->kind == RULE_SOCKET ? RESOLVE_UNIX : 0);
     auto_fd int fd = file_open_at(AT_FDCWD, rule->path, O_PATH, 0);
     return fd >= 0 && allow(ruleset, fd, rights);
 }

@@ -89,6 +89,11 @@ static char *object_to_use(const Wish *wish, const Snapshot *snapshot, const cha
 {
     if (snapshot->newest > time_now(CLOCK_REALTIME) + MAX_CLOCK_WAIT_SECONDS * NS_PER_SECOND)
         return say(part, "clock", "it holds a file dated ahead of this clock");
+    if (!clearance_covers(wish->clearance, &snapshot->holds)) {
+        g_autofree char *flags = clearance_to_flags(&snapshot->holds);
+        *part = "label";
+        return g_strdup_printf("it holds data of the record, and needs %s", flags);
+    }
     if (*snapshot->signer && wish->trusted->len > 0 &&
         !strings_contain(wish->trusted, snapshot->signer))
         return say(part, "signature", "it stands on a pulled snapshot that no trusted key signed");

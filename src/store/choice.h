@@ -9,6 +9,7 @@ typedef struct {
     const Command *command;   /* NULL if it is not known yet */
     const GPtrArray *denied;  /* globs of sources */
     const GPtrArray *trusted; /* keys; if there are any, one must have signed what was pulled */
+    const Clearance *clearance;
     const Tree *tree;
     Summary summary;
     gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */

@@ -121,10 +121,10 @@ GPtrArray *commands_new(void)
 static Command *command_copy(const Command *from, const char *tree)
 {
     Command *command = g_new(Command, 1);
-    *command = (Command){
-        g_strdup(from->text), g_strdup(from->id), g_strdup(from->recipe), g_strdup(from->program),
-        from->has_settings,   from->is_native,    from->builds,           from->is_shell,
-        g_strdup(tree),       from->cost_ms,      g_strdup(from->runner)};
+    *command = (Command){g_strdup(from->text),    g_strdup(from->id), g_strdup(from->recipe),
+                         g_strdup(from->program), from->has_settings, from->is_native,
+                         from->on_commit,         from->builds,       from->is_shell,
+                         g_strdup(tree),          from->cost_ms,      g_strdup(from->runner)};
     return command;
 }
 
@@ -133,11 +133,12 @@ json_t *commands_to_json(const GPtrArray *commands)
     json_t *json = json_array();
     for (guint i = 0; i < commands->len; i++) {
         const Command *c = commands->pdata[i];
-        json_array_append_new(json, json_pack("{ss ss ss ss sb sb ss sI ss}", "text", c->text, "id",
-                                              c->id, "recipe", c->recipe, "program", c->program,
-                                              "has_settings", c->has_settings, "is_native",
-                                              c->is_native, "tree", c->tree, "cost_ms",
-                                              (json_int_t)c->cost_ms, "runner", c->runner));
+        json_array_append_new(json,
+                              json_pack("{ss ss ss ss sb sb sb ss sI ss}", "text", c->text, "id",
+                                        c->id, "recipe", c->recipe, "program", c->program,
+                                        "has_settings", c->has_settings, "is_native", c->is_native,
+                                        "on_commit", c->on_commit, "tree", c->tree, "cost_ms",
+                                        (json_int_t)c->cost_ms, "runner", c->runner));
     }
     return json;
 }
@@ -153,6 +154,7 @@ GPtrArray *commands_from_json(const json_t *json)
                         (char *)json_get_string(item, "program"),
                         .has_settings = json_get_boolean(item, "has_settings"),
                         .is_native = json_get_boolean(item, "is_native"),
+                        .on_commit = json_get_boolean(item, "on_commit"),
                         .cost_ms = json_get_integer(item, "cost_ms"),
                         .runner = (char *)json_get_string(item, "runner")};
         g_ptr_array_add(commands, command_copy(&view, json_get_string(item, "tree")));

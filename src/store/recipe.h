@@ -10,6 +10,7 @@ typedef struct {
     char *program;         /* "make", "./configure", "cmake --build" */
     gboolean has_settings; /* its recipe holds an option or an assignment */
     gboolean is_native;    /* its arguments or variables ask for code for this very CPU */
+    gboolean on_commit;    /* it last changed outputs in a checkout with nothing uncommitted */
     gboolean builds;       /* a build tool: it brings its outputs up to date by itself */
     gboolean is_shell;     /* anything may be run in it */
     char *tree;            /* the tree on which it last succeeded, or "" */

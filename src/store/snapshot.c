@@ -9,16 +9,17 @@
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Snapshot *s)
 {
-    return json_pack("{ss so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "signer",
-                     s->signer, "branch", json_bytes(s->branch), "bottom_bytes",
-                     (json_int_t)s->bottom_bytes, "upper_bytes", (json_int_t)s->upper_bytes,
-                     "project", path_name(s->project_dir), "below", json_bytes_array(s->below),
-                     "denied", json_bytes_array(s->denied), "key", s->key, "commands",
-                     commands_to_json(s->commands), "summary", summary_to_json(&s->summary), "head",
-                     s->head, "checkout", json_bytes(s->checkout), "installed", s->installed,
-                     "newest", (json_int_t)s->newest, "made", (json_int_t)s->made, "written",
-                     moment_to_json(&s->written), "shared", s->shared, "succeeded", s->succeeded,
-                     "is_copy", s->is_copy, "has_news", s->has_news);
+    json_t *json = json_pack(
+        "{so ss so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "made_on",
+        json_deep_copy(s->made_on), "signer", s->signer, "branch", json_bytes(s->branch),
+        "bottom_bytes", (json_int_t)s->bottom_bytes, "upper_bytes", (json_int_t)s->upper_bytes,
+        "project", path_name(s->project_dir), "below", json_bytes_array(s->below), "denied",
+        json_bytes_array(s->denied), "key", s->key, "commands", commands_to_json(s->commands),
+        "summary", summary_to_json(&s->summary), "head", s->head, "checkout",
+        json_bytes(s->checkout), "installed", s->installed, "newest", (json_int_t)s->newest, "made",
+        (json_int_t)s->made, "written", moment_to_json(&s->written), "shared", s->shared,
+        "succeeded", s->succeeded, "is_copy", s->is_copy, "has_news", s->has_news);
+    return clearance_add_to_json(&s->holds, json);
 }
 
 static Snapshot *from_json(const Store *store, const json_t *json, const char *dir, const char *id)
@@ -37,6 +38,9 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     s->head = g_strdup(json_get_string(json, "head"));
     s->checkout = json_to_bytes(json_object_get(json, "checkout"));
     s->installed = g_strdup(json_get_string(json, "installed"));
+    s->made_on = json_object();
+    json_object_update(s->made_on, json_object_get(json, "made_on"));
+    s->holds = clearance_from_json(json);
     s->signer = g_strdup(json_get_string(json, "signer"));
     s->branch = json_to_bytes(json_object_get(json, "branch"));
     s->bottom_bytes = json_get_integer(json, "bottom_bytes");
@@ -79,8 +83,8 @@ Snapshot *snapshot_new_draft(const Store *store, const char *dir, const json_t *
 
 static json_t *keep_portable(const json_t *json)
 {
-    const char *const names[] = {"key",  "commands", "denied",    "summary",
-                                 "head", "branch",   "installed", "newest"};
+    const char *const names[] = {"key",    "commands",  "denied", "summary", "head",
+                                 "branch", "installed", "newest", "label",   "domains"};
     json_t *portable = json_object();
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
         json_object_set_new(portable, names[i], json_deep_copy(json_object_get(json, names[i])));
@@ -135,6 +139,8 @@ void snapshot_free(Snapshot *snapshot)
     g_free(snapshot->checkout);
     g_free(snapshot->installed);
     g_free(snapshot->signer);
+    json_decref(snapshot->made_on);
+    clearance_clear(&snapshot->holds);
     g_free(snapshot);
 }
 

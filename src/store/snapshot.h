@@ -4,6 +4,7 @@
  * A checkout's draft has the same shape, and no id until it is sealed. */
 #pragma once
 
+#include "policy/clearance.h"
 #include "store/durable.h"
 #include "store/recipe.h"
 #include "store/summary.h"
@@ -22,6 +23,8 @@ typedef struct {
     char *checkout;  /* the root of the checkout that made it */
     char *signer;    /* of the pulled snapshot that it is or stands on; "" if all was made here */
     char *installed; /* `summary.installs` when dependencies were last installed, or "" */
+    json_t *made_on; /* see machine_note() */
+    Clearance holds; /* what the runs that made it had read of the record */
     gint64 newest;   /* no file in it is dated later */
     gint64 made;
     gint64 bottom_bytes; /* of the lowest sealed layer */

@@ -153,6 +153,17 @@ gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboole
     return listing != NULL;
 }
 
+char *checkout_find_uncommitted(const Checkout *checkout, GError **error)
+{
+    g_autoptr(GBytes) status =
+        checkout_run_git(checkout,
+                         GIT_ARGS("status", "--porcelain", "-z", "--no-renames",
+                                  "--untracked-files=normal", "--ignore-submodules=none"),
+                         0, error);
+    const char *first = status ? git_next_field(status, NULL) : NULL;
+    return status ? g_strdup(first ? first + strlen("XY ") : "") : NULL;
+}
+
 char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error)
 {
     *lasting = FALSE;

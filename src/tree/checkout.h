@@ -38,6 +38,9 @@ GBytes *checkout_run_git(const Checkout *checkout, const char *const *args, int 
 gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboolean *found,
                               GError **error);
 
+/* The first path that git finds changed or untracked; "" if there is none. */
+char *checkout_find_uncommitted(const Checkout *checkout, GError **error);
+
 /* The text that names the checkout's project. *lasting tells whether it holds for as long as the
  * repository exists, and so may be remembered. */
 char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error);

@@ -50,8 +50,9 @@ def wait_until(condition):
 @functools.cache
 def known_tools():
     with Site(os.geteuid() or ORDINARY_UID) as site:
-        site.directory("any").run("true")
-        return {name: (site.root / "store" / name).read_bytes() for name in ("format", "tools")}
+        site.directory("any").run("touch", "/berth/cache/output")
+        return {name: (site.root / "store" / name).read_bytes()
+                for name in ("format", "tools", "machine.json")}
 
 
 class Directory:

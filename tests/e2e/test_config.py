@@ -21,6 +21,9 @@ KEYS = {
     "--pids 64": "limits: {pids: 64}", "--max-size 1G": "max_size: 1G",
     "--volume v:/v": "volumes: ['v:/v']", "--shared-volume v:/v": "shared_volumes: ['v:/v']",
     "--remote s3://b": "remote: s3://b", "--push": "push: true", "--dirty": "dirty: true",
+    "--ceiling internal": "ceiling: internal", "--record d": "record: [d]",
+    "--record-write d": "record_write: [d]", "--clearance public": "clearance: public",
+    "--net-ceiling internal": "net_ceiling: internal", "--record-mode live": "record_mode: live",
     "--system x": "system: x", "--remote-timeout 9s": "remote_timeout: 9s",
     f"--trusted-key ed25519:{'A' * 43}=": f"trusted_keys: ['ed25519:{'A' * 43}=']"}
 
@@ -40,7 +43,7 @@ def plain(site):
 
 def test_every_flag_has_its_key(plain, data):
     flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth("run", "--help").stdout, re.M))
-    assert flags - {"--help", "--directory"} == {flag.split()[0] for flag in KEYS}
+    assert flags - {"--help", "--directory", "--replay"} == {flag.split()[0] for flag in KEYS}
     plain.write("berth.yaml", "")
     default = meaning(policy(plain))
     by_flag = {flag: meaning(policy(plain, flag)) for flag in KEYS}

@@ -1,0 +1,219 @@
+#include "record/filesystem.h"
+
+#define FUSE_USE_VERSION 35
+#include <fuse_lowlevel.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "record/nodes.h"
+
+#define FOREVER 1e9 /* seconds */
+
+struct Filesystem {
+    Nodes nodes;
+    struct fuse_session *session;
+    struct fuse_buf buffer;
+    GHashTable *handles; /* number -> GBytes: a file's content, or a directory's entries */
+    guint last_handle;
+    gboolean on_host;
+};
+
+static Filesystem *self_of(fuse_req_t request)
+{
+    return fuse_req_userdata(request);
+}
+
+static gint64 count_filters(pid_t pid)
+{
+    static const char field[] = "\nSeccomp_filters:";
+    g_autofree char *file = g_strdup_printf("/proc/%d/status", pid);
+    g_autofree char *status = file_read_text(file);
+    const char *line = status ? strstr(status, field) : NULL;
+    return line ? g_ascii_strtoll(line + strlen(field), NULL, 10) : G_MAXINT64;
+}
+
+/* Every command of a run has one more seccomp filter than whoever started berth. */
+static gboolean is_intruder(fuse_req_t request)
+{
+    return self_of(request)->on_host &&
+           count_filters(fuse_req_ctx(request)->pid) > count_filters(getpid());
+}
+
+static void look_up(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct fuse_entry_param entry = {.attr_timeout = FOREVER};
+    int failure = nodes_look_up(&self_of(request)->nodes, parent, name, &entry.attr);
+    entry.ino = entry.attr.st_ino;
+    entry.entry_timeout = S_ISDIR(entry.attr.st_mode) ? FOREVER : 0;
+    if (failure)
+        fuse_reply_err(request, failure);
+    else
+        fuse_reply_entry(request, &entry);
+}
+
+static void get_attributes(fuse_req_t request, fuse_ino_t node,
+                           G_GNUC_UNUSED struct fuse_file_info *file)
+{
+    struct stat st;
+    int failure = nodes_stat(&self_of(request)->nodes, node, &st);
+    if (failure)
+        fuse_reply_err(request, failure);
+    else
+        fuse_reply_attr(request, &st, FOREVER);
+}
+
+static void check_access(fuse_req_t request, fuse_ino_t node, int wanted)
+{
+    struct stat st;
+    int failure = nodes_stat(&self_of(request)->nodes, node, &st);
+    fuse_reply_err(request, failure                            ? failure
+                            : wanted & W_OK                    ? EROFS
+                            : (mode_t)wanted & ~st.st_mode & 7 ? EACCES
+                                                               : 0);
+}
+
+/* Takes over `content`. */
+static void reply_open(fuse_req_t request, struct fuse_file_info *file, int failure,
+                       GBytes *content)
+{
+    Filesystem *self = self_of(request);
+    if (failure) {
+        g_clear_pointer(&content, g_bytes_unref);
+        fuse_reply_err(request, failure);
+        return;
+    }
+    gpointer handle = GUINT_TO_POINTER(++self->last_handle);
+    file->fh = self->last_handle;
+    g_hash_table_insert(self->handles, handle, content);
+    if (fuse_reply_open(request, file) < 0)
+        g_hash_table_remove(self->handles, handle);
+}
+
+static void open_file(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+    GBytes *content = NULL;
+    int failure =
+        is_intruder(request) ? EACCES
+        : (file->flags & O_ACCMODE) != O_RDONLY
+            ? EROFS
+            : nodes_open(&self_of(request)->nodes, node, fuse_req_ctx(request)->pid, &content);
+    file->keep_cache = 1;
+    reply_open(request, file, failure, content);
+}
+
+typedef struct {
+    fuse_req_t request;
+    GString *entries;
+} Directory;
+
+static void add_entry(const char *name, const struct stat *st, gpointer data)
+{
+    const Directory *directory = data;
+    gsize at = directory->entries->len;
+    gsize size = fuse_add_direntry(directory->request, NULL, 0, name, NULL, 0);
+    g_string_set_size(directory->entries, at + size);
+    fuse_add_direntry(directory->request, directory->entries->str + at, size, name, st,
+                      (off_t)(at + size));
+}
+
+static void open_directory(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+    Directory directory = {request, g_string_new(NULL)};
+    int failure = is_intruder(request)
+                      ? EACCES
+                      : nodes_list(&self_of(request)->nodes, node, add_entry, &directory);
+    reply_open(request, file, failure, g_string_free_to_bytes(directory.entries));
+}
+
+/* The kernel drops a directory entry that is cut off at the end, and asks for it again. */
+static void read_handle(fuse_req_t request, G_GNUC_UNUSED fuse_ino_t node, size_t size,
+                        off_t offset, struct fuse_file_info *file)
+{
+    gsize total;
+    const char *data = g_bytes_get_data(
+        g_hash_table_lookup(self_of(request)->handles, GUINT_TO_POINTER(file->fh)), &total);
+    gsize start = MIN((gsize)offset, total);
+    fuse_reply_buf(request, total ? data + start : NULL, MIN(size, total - start));
+}
+
+static void release(fuse_req_t request, G_GNUC_UNUSED fuse_ino_t node, struct fuse_file_info *file)
+{
+    g_hash_table_remove(self_of(request)->handles, GUINT_TO_POINTER(file->fh));
+    fuse_reply_err(request, 0);
+}
+
+static void set_up(G_GNUC_UNUSED void *data, struct fuse_conn_info *connection)
+{
+    /* With it, every read from the page cache would first ask whether the file has changed. */
+    connection->want &= ~(unsigned)FUSE_CAP_AUTO_INVAL_DATA;
+}
+
+static Filesystem *filesystem_new(View *view, gboolean all_domains, const char *options,
+                                  const char *target, GError **error)
+{
+    static const struct fuse_lowlevel_ops operations = {.init = set_up,
+                                                        .lookup = look_up,
+                                                        .getattr = get_attributes,
+                                                        .access = check_access,
+                                                        .open = open_file,
+                                                        .opendir = open_directory,
+                                                        .read = read_handle,
+                                                        .readdir = read_handle,
+                                                        .release = release,
+                                                        .releasedir = release};
+    g_autoptr(Filesystem) self = g_new0(Filesystem, 1);
+    self->nodes = nodes_new(view, all_domains);
+    self->handles = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+    char *argv[] = {(char *)"berth", (char *)"-o", (char *)options, NULL};
+    struct fuse_args args = FUSE_ARGS_INIT(3, argv);
+    self->session = fuse_session_new(&args, &operations, sizeof operations, self);
+    fuse_opt_free_args(&args);
+    if (self->session && fuse_session_mount(self->session, target) == 0)
+        return g_steal_pointer(&self);
+    error_set(error, "FUSE needs the package fuse3 and access to /dev/fuse; see 'berth doctor'");
+    return NULL;
+}
+
+Filesystem *filesystem_adopt(View *view, int device, GError **error)
+{
+    g_autofree char *target = g_strdup_printf("/dev/fd/%d", device);
+    return filesystem_new(view, FALSE, "ro", target, error);
+}
+
+Filesystem *filesystem_mount(View *view, gboolean all_domains, const char *dir, const char *name,
+                             GError **error)
+{
+    g_autofree char *options = g_strconcat("ro,subtype=berth,fsname=", name, NULL);
+    Filesystem *self = filesystem_new(view, all_domains, options, dir, error);
+    if (self)
+        self->on_host = TRUE;
+    return self;
+}
+
+int filesystem_device(const Filesystem *filesystem)
+{
+    return fuse_session_fd(filesystem->session);
+}
+
+gboolean filesystem_step(Filesystem *filesystem)
+{
+    /* A request can be withdrawn between poll() and read(). */
+    int size = fuse_session_receive_buf(filesystem->session, &filesystem->buffer);
+    if (size > 0) {
+        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&filesystem->nodes.view->mutex);
+        fuse_session_process_buf(filesystem->session, &filesystem->buffer);
+    }
+    return size > 0 || size == -EINTR || size == -EAGAIN;
+}
+
+void filesystem_free(Filesystem *filesystem)
+{
+    if (filesystem->session)
+        fuse_session_destroy(filesystem->session);
+    free(filesystem->buffer.mem);
+    nodes_clear(&filesystem->nodes);
+    g_hash_table_unref(filesystem->handles);
+    g_free(filesystem);
+}

@@ -1,0 +1,253 @@
+#include "record/nodes.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "record/place.h"
+
+/* A node is a Place in its low bits, and above them a domain's index, a version's id, a recall's
+ * number or the serial number of a summary. */
+enum {
+    PLACE_BITS = 4,
+    REFUSED = 8, /* with PLACE_ENTRY: a node that shows neither size nor time */
+};
+
+typedef struct {
+    guint64 node;
+    gint64 newest; /* it was made when this was the record's last change */
+    GBytes *text;
+} Summaries;
+
+static guint64 make_node(guint place, guint64 number)
+{
+    return number << PLACE_BITS | place;
+}
+
+static Place place_of(guint64 node)
+{
+    return node % REFUSED;
+}
+
+static guint64 number_of(guint64 node)
+{
+    return node >> PLACE_BITS;
+}
+
+static void summaries_free(gpointer data)
+{
+    g_bytes_unref(((Summaries *)data)->text);
+    g_free(data);
+}
+
+Nodes nodes_new(View *view, gboolean all_domains)
+{
+    G_STATIC_ASSERT((int)PLACE_ROOT == (int)NODES_ROOT && (int)PLACE_RECALL < (int)REFUSED);
+    return (Nodes){view, all_domains, g_hash_table_new_full(NULL, NULL, NULL, summaries_free), 0};
+}
+
+void nodes_clear(Nodes *nodes)
+{
+    g_clear_pointer(&nodes->summaries, g_hash_table_unref);
+}
+
+static int fail(const Nodes *nodes, GError *error)
+{
+    view_note_trouble(nodes->view, error);
+    return EIO;
+}
+
+static struct stat describe(guint64 node, gint64 size, gint64 time)
+{
+    Place place = place_of(node);
+    gboolean is_file = place == PLACE_SUMMARIES || place == PLACE_ENTRY || place == PLACE_RECALL;
+    struct timespec when = {time / NS_PER_SECOND, time % NS_PER_SECOND};
+    return (struct stat){.st_ino = node,
+                         .st_mode =
+                             !is_file ? S_IFDIR | 0555 : S_IFREG | (node & REFUSED ? 0 : 0444),
+                         .st_nlink = 1,
+                         .st_uid = geteuid(),
+                         .st_gid = getegid(),
+                         .st_size = size,
+                         .st_blocks = (size + 511) / 512,
+                         .st_atim = when,
+                         .st_mtim = when,
+                         .st_ctim = when};
+}
+
+static struct stat describe_entry(const Version *version, Verdict verdict)
+{
+    return verdict == VERDICT_ALLOWED
+               ? describe(make_node(PLACE_ENTRY, (guint64)version->id), version->size,
+                          version->time)
+               : describe(make_node(PLACE_ENTRY | REFUSED, (guint64)version->id), 0, 0);
+}
+
+static const char *domain_of(const Nodes *nodes, guint64 node)
+{
+    return nodes->view->granted.domains->pdata[number_of(node)];
+}
+
+static int find_new_domains(const Nodes *nodes)
+{
+    GError *error = NULL;
+    g_autoptr(GPtrArray) all =
+        nodes->all_domains ? entries_list_domains(nodes->view->database, &error) : NULL;
+    for (guint i = 0; all && i < all->len; i++)
+        strings_add_once(nodes->view->granted.domains, all->pdata[i]);
+    return error ? fail(nodes, error) : 0;
+}
+
+/* NULL if the node is none of those made by berth, or is out of date. */
+static GBytes *find_text(const Nodes *nodes, guint64 node)
+{
+    if (place_of(node) == PLACE_RECALL && number_of(node) <= nodes->view->recalls->len)
+        return nodes->view->recalls->pdata[number_of(node) - 1];
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, nodes->summaries);
+    for (Summaries *summaries; g_hash_table_iter_next(&iter, NULL, (void **)&summaries);)
+        if (summaries->node == node)
+            return summaries->text;
+    return NULL;
+}
+
+static int look_up_summaries(Nodes *nodes, const char *domain, struct stat *st)
+{
+    GError *error = NULL;
+    gint64 newest;
+    Summaries *summaries = g_hash_table_lookup(nodes->summaries, domain);
+    if (!entries_newest(nodes->view->database, &newest, &error))
+        return fail(nodes, error);
+    if (!summaries || summaries->newest != newest) {
+        GBytes *text = view_summarise(nodes->view, domain, &error);
+        if (!text)
+            return fail(nodes, error);
+        gboolean same = summaries && g_bytes_equal(summaries->text, text);
+        Summaries made = {same ? summaries->node : make_node(PLACE_SUMMARIES, ++nodes->serial),
+                          newest, text};
+        summaries = g_memdup2(&made, sizeof made);
+        g_hash_table_insert(nodes->summaries, (char *)domain, summaries);
+    }
+    return nodes_stat(nodes, summaries->node, st);
+}
+
+static char *find_path(const Nodes *nodes, guint64 parent, const char *name)
+{
+    Place place = place_of(parent);
+    return g_build_filename(place == PLACE_ROOT     ? ""
+                            : place == PLACE_DOMAIN ? domain_of(nodes, parent)
+                                                    : RECORD_RECALLS,
+                            place == PLACE_OWN_RECALLS ? nodes->view->run : "", name, NULL);
+}
+
+int nodes_look_up(Nodes *nodes, guint64 parent, const char *name, struct stat *st)
+{
+    View *view = nodes->view;
+    int failure = parent == NODES_ROOT ? find_new_domains(nodes) : 0;
+    g_autofree char *path = find_path(nodes, parent, name);
+    guint number = 0;
+    Place place = place_classify(path, view->granted.domains, view->run, &number);
+    if (failure || place == PLACE_NONE || (place == PLACE_RECALL && number > view->recalls->len))
+        return failure ? failure : ENOENT;
+    if (place == PLACE_SUMMARIES)
+        return look_up_summaries(nodes, domain_of(nodes, parent), st);
+    if (place == PLACE_DOMAIN)
+        g_ptr_array_find_with_equal_func(view->granted.domains, name, g_str_equal, &number);
+    if (place != PLACE_ENTRY)
+        return nodes_stat(nodes, make_node(place, number), st);
+
+    GError *error = NULL;
+    Version version;
+    Verdict verdict = view_judge(view, domain_of(nodes, parent), name, &version, &error);
+    if (verdict <= VERDICT_ABSENT)
+        return error ? fail(nodes, error) : ENOENT;
+    *st = describe_entry(&version, verdict);
+    return 0;
+}
+
+int nodes_stat(Nodes *nodes, guint64 node, struct stat *st)
+{
+    Place place = place_of(node);
+    GBytes *text = find_text(nodes, node);
+    *st = describe(node, text ? (gint64)g_bytes_get_size(text) : 0, 0);
+    if (place != PLACE_ENTRY)
+        return text || S_ISDIR(st->st_mode) ? 0 : ESTALE;
+    GError *error = NULL;
+    Version version;
+    if (!entries_find_by_id(nodes->view->database, (gint64)number_of(node), &version, &error))
+        return fail(nodes, error);
+    *st = describe_entry(&version, node & REFUSED ? VERDICT_REFUSED : VERDICT_ALLOWED);
+    return 0;
+}
+
+/* The node may be older than its entry, through a race or a descriptor that is opened anew. On
+ * ESTALE the kernel looks the name up again. */
+int nodes_open(Nodes *nodes, guint64 node, pid_t pid, GBytes **content)
+{
+    View *view = nodes->view;
+    if (place_of(node) != PLACE_ENTRY) {
+        GBytes *text = find_text(nodes, node);
+        *content = text ? g_bytes_ref(text) : NULL;
+        return text ? 0 : ESTALE;
+    }
+    GError *error = NULL;
+    Version asked, now;
+    if (!entries_find_by_id(view->database, (gint64)number_of(node), &asked, &error))
+        return fail(nodes, error);
+    Verdict verdict = view_judge(view, asked.domain, asked.name, &now, &error);
+    if (verdict == VERDICT_FAILED)
+        return fail(nodes, error);
+    if (verdict == VERDICT_ALLOWED && describe_entry(&now, verdict).st_ino != node)
+        return ESTALE;
+    g_autoptr(GBytes) bytes = verdict == VERDICT_ALLOWED
+                                  ? content_load(view->database, now.hash, now.size, &error)
+                                  : NULL;
+    if (error || !view_log_get(view, verdict == VERDICT_ABSENT ? &asked : &now, verdict, "open",
+                               pid, &error))
+        return fail(nodes, error);
+    *content = g_steal_pointer(&bytes);
+    return *content ? 0 : verdict == VERDICT_REFUSED ? EACCES : ENOENT;
+}
+
+typedef struct {
+    NodeFunc take;
+    gpointer data;
+} Listing;
+
+static void list_node(const Listing *listing, const char *name, Place place, guint64 number)
+{
+    struct stat st = describe(make_node(place, number), 0, 0);
+    listing->take(name, &st, listing->data);
+}
+
+static gboolean list_entry(const Version *version, gpointer listing)
+{
+    list_node(listing, version->name, PLACE_ENTRY, (guint64)version->id);
+    return TRUE;
+}
+
+int nodes_list(Nodes *nodes, guint64 node, NodeFunc take, gpointer data)
+{
+    View *view = nodes->view;
+    Listing listing = {take, data};
+    Place place = place_of(node);
+    int failure = place == PLACE_ROOT ? find_new_domains(nodes) : 0;
+    list_node(&listing, ".", place, number_of(node));
+    list_node(&listing, "..", place == PLACE_OWN_RECALLS ? PLACE_RECALLS : PLACE_ROOT, 0);
+    for (guint i = 0; place == PLACE_ROOT && i < view->granted.domains->len; i++)
+        list_node(&listing, view->granted.domains->pdata[i], PLACE_DOMAIN, i);
+    if (place == PLACE_ROOT)
+        list_node(&listing, RECORD_RECALLS, PLACE_RECALLS, 0);
+    if (place == PLACE_RECALLS)
+        list_node(&listing, view->run, PLACE_OWN_RECALLS, 0);
+    for (guint i = 1; place == PLACE_OWN_RECALLS && i <= view->recalls->len; i++) {
+        g_autofree char *name = place_name_recall(i);
+        list_node(&listing, name, PLACE_RECALL, i);
+    }
+    if (place != PLACE_DOMAIN)
+        return failure;
+    GError *error = NULL;
+    list_node(&listing, RECORD_SUMMARIES, PLACE_SUMMARIES, 0);
+    return view_list(view, domain_of(nodes, node), list_entry, &listing, &error)
+               ? 0
+               : fail(nodes, error);
+}
