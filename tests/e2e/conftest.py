@@ -12,10 +12,12 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("checks", "harness", "probe", "process", "remotes", "servers")
+pytest.register_assert_rewrite("checks", "harness", "probe", "process", "records", "remotes",
+                               "servers")
 
 from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
 from projects import MAKE  # noqa: E402
+from records import Record, allow_fuse  # noqa: E402
 from remotes import World  # noqa: E402
 
 
@@ -76,3 +78,17 @@ def world(site):
     """A remote, and other machines to reach it from."""
     with World(site) as world:
         yield world
+
+
+@pytest.fixture
+def record(site):
+    """The site's record, still empty. Its user may use FUSE."""
+    allow_fuse(site)
+    with Record(site) as record:
+        yield record
+
+
+@pytest.fixture
+def plain(site):
+    """A checkout with neither git nor sources."""
+    return site.directory("plain")

@@ -186,6 +186,7 @@ class Site:
         self.stage = None
         self.serial = itertools.count()
         self._entry = []
+        self._entry_sets_user = False
         self._processes = []
         self._user = {} if uid == os.geteuid() else dict(user=uid, group=uid, extra_groups=[])
         parent = os.environ.get("TMPDIR", "/var/tmp")
@@ -227,7 +228,8 @@ class Site:
         merged = {**self.env, **(env or {})}
         if self._entry:
             argv, cwd = [*self._entry, "env", "-C", cwd, *argv], "/"
-        process = Process(argv, cwd=cwd, **self._user, **options,
+        user = {} if self._entry_sets_user else self._user
+        process = Process(argv, cwd=cwd, **user, **options,
                           env={name: str(v) for name, v in merged.items() if v is not None})
         self._processes.append(process)
         return process
@@ -258,3 +260,11 @@ class Site:
                                  "sh", "-ec", f"{script}; {PAUSE}").expect("paused")
         self._entry = ["nsenter", f"--target={holder.popen.pid}", "--user", "--mount",
                        "--preserve-credentials"]
+
+    def mount_as_root(self, script):
+        """Like `mount`, without a user namespace: devices and setuid programs work there."""
+        self._entry_sets_user = True
+        holder = self.root.spawn("unshare", "--mount", "sh", "-ec", f"{script}; {PAUSE}",
+                                 env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}).expect("paused")
+        self._entry = ["nsenter", f"--target={holder.popen.pid}", "--mount",
+                       f"--setuid={self.uid}", f"--setgid={self.uid}"]
