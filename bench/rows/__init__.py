@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import check, cold, edit, remote, second_worktree, startup, state
+from . import check, cold, edit, record, remote, second_worktree, startup, state
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -20,6 +20,7 @@ STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "startup": startup.measure,
     "state": state.measure,
     "remote-memory": remote.measure_memory,
+    "record": record.measure,
     "check": check.measure,
 }
 
