@@ -131,14 +131,16 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     g_autofree char *directory = chdir(typed) == 0 ? realpath(".", NULL) : NULL;
     if (!directory)
         return error_errno(error, "cannot enter '%s'", typed);
-    g_autofree char *store = command->takes & TAKES_STATUS ? places_store() : NULL;
+    g_autofree char *store =
+        command->takes & (TAKES_STATUS | TAKES_SETTINGS) ? places_store() : NULL;
     if (store)
         host_mounts_sweep(store);
     Console console = console_new();
     g_autoptr(Context) context = context_new(directory, &console.observer, error);
-    if (!context || (!(command->takes & TAKES_NO_CONFIG) &&
-                     !context_read_settings(context, parsed->flags,
-                                            !(command->takes & TAKES_USER_CONFIG), error)))
+    if (!context || (store && !host_mounts_check(store, context->checkout->root, error)) ||
+        (!(command->takes & TAKES_NO_CONFIG) &&
+         !context_read_settings(context, parsed->flags, !(command->takes & TAKES_USER_CONFIG),
+                                error)))
         return FALSE;
     console.settings = context->settings;
     invocation->context = context;

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define COLUMNS "id, domain, versions.name, version, label, versions.summary, hash, size, time"
+#define COLUMNS "id, domain, versions.name, version, label, versions.summary, hash, size, time, run"
 
 enum {
     MAX_QUERY = 1024,
@@ -44,6 +44,7 @@ static gboolean take_version(sqlite3_stmt *row, gpointer data)
     copy_text(row, 6, version->hash, sizeof version->hash);
     version->size = sqlite3_column_int64(row, 7);
     version->time = sqlite3_column_int64(row, 8);
+    copy_text(row, 9, version->run, sizeof version->run);
     return FALSE;
 }
 
@@ -73,6 +74,18 @@ static gboolean take_number(sqlite3_stmt *row, gpointer number)
 gboolean entries_newest(Database *database, gint64 *id, GError **error)
 {
     return database_query(database, take_number, id, error, "SELECT max(id) FROM versions", "");
+}
+
+gboolean entries_highest_since(Database *database, const Version *version, Label *label,
+                               GError **error)
+{
+    gint64 highest = LABEL_RESTRICTED;
+    gboolean done = database_query(
+        database, take_number, &highest, error,
+        "SELECT max(label) FROM versions WHERE domain = ? AND name = ? AND version >= ?", "tti",
+        version->domain, version->name, version->number);
+    *label = MIN((guint64)highest, LABEL_RESTRICTED);
+    return done;
 }
 
 typedef struct {
@@ -157,14 +170,19 @@ GPtrArray *entries_list_domains(Database *database, GError **error)
 static gboolean settle(const Writing *writing, const Version *old, Version *next, GError **error)
 {
     gboolean exists = version_exists(old);
-    if (old->id && old->label > writing->clearance)
+    if (old->id && old->label > writing->clearance && !g_str_equal(old->run, writing->run))
         return error_set(error, "the entry is above this run's clearance");
-    next->label = MAX(MAX(LABEL_INTERNAL, writing->floor), exists ? old->label : LABEL_PUBLIC);
+    next->label = MAX(MAX(LABEL_INTERNAL, writing->floor),
+                      exists || (old->id && *writing->run) ? old->label : LABEL_PUBLIC);
     if (writing->label && !label_parse(writing->label, &next->label, error))
         return FALSE;
     if (next->label < writing->floor)
         return error_set(error, "this run has read %s data, so it cannot write below that label",
                          label_name(writing->floor));
+
+    if (*writing->run && old->id && next->label < old->label)
+        return error_set(error, "the entry is %s, and a run cannot lower a label",
+                         label_name(old->label));
 
     const char *summary = writing->summary                      ? writing->summary
                           : exists && next->label >= old->label ? old->summary
@@ -202,8 +220,9 @@ gboolean entries_add(Database *database, const Writing *writing, const Content *
         return FALSE;
     g_strlcpy(version->hash, content ? content->hash : "", sizeof version->hash);
     version->label = content ? version->label : old.label;
-    if (old.id && g_str_equal(old.hash, version->hash) && old.label == version->label &&
-        g_str_equal(old.summary, version->summary)) {
+    /* A run is not told that its content is the entry's, which it may not have read. */
+    if (old.id && !*writing->run && g_str_equal(old.hash, version->hash) &&
+        old.label == version->label && g_str_equal(old.summary, version->summary)) {
         *version = old;
         return TRUE;
     }

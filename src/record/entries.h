@@ -20,7 +20,8 @@ typedef struct {
     char summary[ENTRIES_MAX_SUMMARY + 1];
     char hash[65]; /* "" for a removal */
     gint64 size;
-    gint64 time; /* nanoseconds */
+    gint64 time;  /* nanoseconds */
+    char run[32]; /* that wrote it, or "" */
 } Version;
 
 static inline gboolean version_exists(const Version *version)
@@ -35,6 +36,10 @@ gboolean version_parse_path(const char *path, Version *version, GError **error);
 gboolean entries_find(Database *database, const char *domain, const char *name, gint64 horizon,
                       gint64 number, Version *version, GError **error);
 gboolean entries_find_by_id(Database *database, gint64 id, Version *version, GError **error);
+
+/* The highest label that the entry has had from this version on. */
+gboolean entries_highest_since(Database *database, const Version *version, Label *label,
+                               GError **error);
 
 /* The id of the last change to anything. */
 gboolean entries_newest(Database *database, gint64 *id, GError **error);
@@ -63,8 +68,9 @@ typedef struct {
     Label clearance;     /* an entry above this cannot be replaced */
 } Writing;
 
-/* Call it in a transaction. Adds a version unless nothing would change, or a removal if `content`
- * is NULL. `version` comes with a domain and a name, and is set to the entry's last. */
+/* Call it in a transaction. Adds a version, unless on the host nothing would change, or a removal
+ * if `content` is NULL. `version` comes with a domain and a name, and is set to the entry's last.
+ */
 gboolean entries_add(Database *database, const Writing *writing, const Content *content,
                      Version *version, GError **error);
 

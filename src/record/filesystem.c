@@ -11,12 +11,19 @@
 
 #define FOREVER 1e9 /* seconds */
 
+/* All who have a file open share one, numbered by its node. Each listing has its own. */
+typedef struct {
+    guint64 number;
+    GBytes *content;
+    guint users;
+} Handle;
+
 struct Filesystem {
     Nodes nodes;
     struct fuse_session *session;
     struct fuse_buf buffer;
-    GHashTable *handles; /* number -> GBytes: a file's content, or a directory's entries */
-    guint last_handle;
+    GHashTable *handles; /* number -> Handle */
+    guint64 listings;
     gboolean on_host;
 };
 
@@ -25,26 +32,43 @@ static Filesystem *self_of(fuse_req_t request)
     return fuse_req_userdata(request);
 }
 
-static gint64 count_filters(pid_t pid)
+/* The lines of a process's status that say how it is confined, and in how many PID namespaces. */
+static char *read_confinement(pid_t pid, gboolean *unprivileged)
 {
-    static const char field[] = "\nSeccomp_filters:";
     g_autofree char *file = g_strdup_printf("/proc/%d/status", pid);
     g_autofree char *status = file_read_text(file);
-    const char *line = status ? strstr(status, field) : NULL;
-    return line ? g_ascii_strtoll(line + strlen(field), NULL, 10) : G_MAXINT64;
+    g_auto(GStrv) lines = g_strsplit(status ? status : "", "\n", -1);
+    GString *kept = g_string_new(NULL);
+    *unprivileged = TRUE;
+    for (char **line = lines; *line; line++) {
+        *unprivileged &= !g_str_equal(*line, "NoNewPrivs:\t0");
+        if (g_str_has_prefix(*line, "Seccomp_filters:"))
+            g_string_append(kept, *line);
+        for (const char *tab = *line;
+             g_str_has_prefix(*line, "NSpid:") && (tab = strchr(tab + 1, '\t'));)
+            g_string_append_c(kept, '+');
+    }
+    return g_string_free(kept, FALSE);
 }
 
-/* Every command of a run has one more seccomp filter than whoever started berth. */
+/* Every command of a run has no_new_privs. If this process has it too, it takes those that are
+ * confined exactly as it is. */
 static gboolean is_intruder(fuse_req_t request)
 {
-    return self_of(request)->on_host &&
-           count_filters(fuse_req_ctx(request)->pid) > count_filters(getpid());
+    if (!self_of(request)->on_host)
+        return FALSE;
+    gboolean theirs, ours;
+    g_autofree char *there = read_confinement(fuse_req_ctx(request)->pid, &theirs);
+    g_autofree char *here = theirs ? read_confinement(getpid(), &ours) : NULL;
+    return here && (!ours || !g_str_equal(here, there));
 }
 
 static void look_up(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct fuse_entry_param entry = {.attr_timeout = FOREVER};
-    int failure = nodes_look_up(&self_of(request)->nodes, parent, name, &entry.attr);
+    int failure = is_intruder(request)
+                      ? EACCES
+                      : nodes_look_up(&self_of(request)->nodes, parent, name, &entry.attr);
     entry.ino = entry.attr.st_ino;
     entry.entry_timeout = S_ISDIR(entry.attr.st_mode) ? FOREVER : 0;
     if (failure)
@@ -74,32 +98,47 @@ static void check_access(fuse_req_t request, fuse_ino_t node, int wanted)
                                                                : 0);
 }
 
-/* Takes over `content`. */
+static void handle_free(gpointer data)
+{
+    g_bytes_unref(((Handle *)data)->content);
+    g_free(data);
+}
+
+static void let_go(const Filesystem *self, guint64 number)
+{
+    Handle *handle = g_hash_table_lookup(self->handles, &number);
+    if (--handle->users == 0)
+        g_hash_table_remove(self->handles, &number);
+}
+
 static void reply_open(fuse_req_t request, struct fuse_file_info *file, int failure,
                        GBytes *content)
 {
-    Filesystem *self = self_of(request);
+    const Filesystem *self = self_of(request);
     if (failure) {
-        g_clear_pointer(&content, g_bytes_unref);
         fuse_reply_err(request, failure);
         return;
     }
-    gpointer handle = GUINT_TO_POINTER(++self->last_handle);
-    file->fh = self->last_handle;
-    g_hash_table_insert(self->handles, handle, content);
+    Handle *handle = g_hash_table_lookup(self->handles, &file->fh);
+    if (!handle) {
+        handle = g_memdup2(&(Handle){file->fh, g_bytes_ref(content), 0}, sizeof *handle);
+        g_hash_table_insert(self->handles, &handle->number, handle);
+    }
+    handle->users++;
     if (fuse_reply_open(request, file) < 0)
-        g_hash_table_remove(self->handles, handle);
+        let_go(self, file->fh);
 }
 
 static void open_file(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
 {
-    GBytes *content = NULL;
+    g_autoptr(GBytes) content = NULL;
     int failure =
         is_intruder(request) ? EACCES
         : (file->flags & O_ACCMODE) != O_RDONLY
             ? EROFS
             : nodes_open(&self_of(request)->nodes, node, fuse_req_ctx(request)->pid, &content);
     file->keep_cache = 1;
+    file->fh = node;
     reply_open(request, file, failure, content);
 }
 
@@ -124,7 +163,9 @@ static void open_directory(fuse_req_t request, fuse_ino_t node, struct fuse_file
     int failure = is_intruder(request)
                       ? EACCES
                       : nodes_list(&self_of(request)->nodes, node, add_entry, &directory);
-    reply_open(request, file, failure, g_string_free_to_bytes(directory.entries));
+    g_autoptr(GBytes) entries = g_string_free_to_bytes(directory.entries);
+    file->fh = G_MAXUINT64 - self_of(request)->listings++;
+    reply_open(request, file, failure, entries);
 }
 
 /* The kernel drops a directory entry that is cut off at the end, and asks for it again. */
@@ -132,15 +173,15 @@ static void read_handle(fuse_req_t request, G_GNUC_UNUSED fuse_ino_t node, size_
                         off_t offset, struct fuse_file_info *file)
 {
     gsize total;
-    const char *data = g_bytes_get_data(
-        g_hash_table_lookup(self_of(request)->handles, GUINT_TO_POINTER(file->fh)), &total);
+    const Handle *handle = g_hash_table_lookup(self_of(request)->handles, &file->fh);
+    const char *data = g_bytes_get_data(handle->content, &total);
     gsize start = MIN((gsize)offset, total);
     fuse_reply_buf(request, total ? data + start : NULL, MIN(size, total - start));
 }
 
 static void release(fuse_req_t request, G_GNUC_UNUSED fuse_ino_t node, struct fuse_file_info *file)
 {
-    g_hash_table_remove(self_of(request)->handles, GUINT_TO_POINTER(file->fh));
+    let_go(self_of(request), file->fh);
     fuse_reply_err(request, 0);
 }
 
@@ -165,7 +206,7 @@ static Filesystem *filesystem_new(View *view, gboolean all_domains, const char *
                                                         .releasedir = release};
     g_autoptr(Filesystem) self = g_new0(Filesystem, 1);
     self->nodes = nodes_new(view, all_domains);
-    self->handles = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+    self->handles = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, handle_free);
     char *argv[] = {(char *)"berth", (char *)"-o", (char *)options, NULL};
     struct fuse_args args = FUSE_ARGS_INIT(3, argv);
     self->session = fuse_session_new(&args, &operations, sizeof operations, self);

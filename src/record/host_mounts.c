@@ -89,6 +89,22 @@ void host_mounts_sweep(const char *store)
     }
 }
 
+gboolean host_mounts_check(const char *store, const char *checkout, GError **error)
+{
+    g_autofree char *locks = find_locks(store);
+    g_autoptr(GPtrArray) mounts = access(locks, F_OK) == 0 ? mounts_read() : NULL;
+    for (guint i = 0; mounts && i < mounts->len; i++) {
+        const Mount *mount = mounts->pdata[i];
+        if (g_str_equal(mount->type, TYPE) &&
+            (path_below(mount->point, checkout) || path_below(checkout, mount->point)))
+            return error_set(error,
+                             "the record is mounted on '%s', and would pass for sources of '%s'; "
+                             "mount it elsewhere",
+                             mount->point, checkout);
+    }
+    return TRUE;
+}
+
 /* Returns the resolved directory, and whether it is *missing. */
 static char *check_place(const char *store, const char *typed, gboolean *missing, GError **error)
 {

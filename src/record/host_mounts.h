@@ -22,3 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostMount, host_mount_free)
 
 /* Does the same for those whose lock is free. Only outside a user namespace can it unmount. */
 void host_mounts_sweep(const char *store);
+
+/* Fails if one lies in the checkout, where a run would take its entries for sources. */
+gboolean host_mounts_check(const char *store, const char *checkout, GError **error);

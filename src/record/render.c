@@ -6,11 +6,12 @@
 #include "base/path.h"
 #include "record/place.h"
 
+/* Writable by its mode, so that it is the read-only mount that refuses a write. */
 static gboolean write_file(const char *dir, const char *name, GBytes *content, gint64 time,
                            GError **error)
 {
     g_autofree char *path = path_join(dir, name);
-    auto_fd int fd = file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0444);
+    auto_fd int fd = file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0644);
     return (fd >= 0 &&
             fd_write_all(fd, g_bytes_get_data(content, NULL), g_bytes_get_size(content)) &&
             file_set_mtime_at(AT_FDCWD, path, time)) ||

@@ -57,10 +57,11 @@ static Verdict judge_last(View *view, Version *version, GError **error)
         return VERDICT_ABSENT;
     if (view->tape) {
         Version last = *version;
-        if (!tape_find(view->tape, view->database, last.domain, last.name, version, error))
-            return VERDICT_FAILED;
         /* An old version is no way round a label that has been raised since. */
-        version->label = MAX(version->label, last.label);
+        if (!tape_find(view->tape, view->database, last.domain, last.name, version, error) ||
+            (version->id &&
+             !entries_highest_since(view->database, version, &version->label, error)))
+            return VERDICT_FAILED;
     }
     return !version_exists(version)               ? VERDICT_ABSENT
            : version->label > view->granted.label ? VERDICT_REFUSED

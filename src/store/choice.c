@@ -232,12 +232,38 @@ static void weigh(Search *search, Candidate *candidate, gboolean is_own)
     search->distance = candidate->distance;
 }
 
+/* What the checkout had before its build took on a label that this run lacks. */
+static Snapshot *find_earlier_own(const Wish *wish)
+{
+    const Store *store = wish->store;
+    g_autofree char *snapshots = path_join(store->project_dir, "snapshots");
+    g_auto(GStrv) ids = dir_list_at(AT_FDCWD, snapshots);
+    Snapshot *newest = NULL;
+    for (char **id = ids; id && *id; id++) {
+        g_autofree char *dir = path_join(snapshots, *id);
+        g_autoptr(Snapshot) snapshot = snapshot_load(store, dir, *id);
+        if (!snapshot || !g_str_equal(snapshot->checkout, store->checkout_root) ||
+            snapshot->made < (newest ? newest->made : store->reset_at) ||
+            !json_equal(snapshot->key, wish->key) ||
+            !clearance_covers(wish->clearance, &snapshot->holds))
+            continue;
+        g_clear_pointer(&newest, snapshot_free);
+        newest = g_steal_pointer(&snapshot);
+    }
+    return newest;
+}
+
 Choice *choice_make(const Wish *wish, Snapshot *own)
 {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
     g_autoptr(GPtrArray) none = commands_new();
     Search search = {wish, choice_new(), none, candidates, 0, 0};
 
+    if (own && !clearance_covers(wish->clearance, &own->holds) &&
+        !is_acceptable(&search, own, TRUE)) {
+        snapshot_free(own);
+        own = find_earlier_own(wish);
+    }
     g_autoptr(GPtrArray) own_commands = own ? g_ptr_array_ref(own->commands) : NULL;
     if (own) {
         Candidate candidate = {own, .fit = fit_of(wish, own)};
