@@ -25,6 +25,18 @@ libraries = [
   dependency('yaml-0.1'),
 ]
 
+# berth finds these from its own path, so that an installation can be moved.
+top_dir = import('fs').parent(get_option('prefix') / get_option('bindir'))
+private_dir = top_dir / 'lib/berth'
+
+configure_file(
+  input: 'data/apparmor.in',
+  output: 'berth',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
+  install_dir: top_dir / 'share/berth/apparmor',
+)
+
 subdir('src')
+subdir('src/shim')
 subdir('tests/unit')
 subdir('tests/fuzz')

@@ -8,6 +8,10 @@
 #include "base/error.h"
 #include "base/syscall.h"
 
+enum {
+    CLOCK_PATIENCE_SECONDS = 5
+};
+
 void fd_close(int *fd)
 {
     int saved = errno;
@@ -129,6 +133,23 @@ gboolean file_set_mtime_at(int dir, const char *name, gint64 mtime)
     struct timespec times[2] = {{.tv_nsec = UTIME_OMIT},
                                 {(mtime - fraction) / NS_PER_SECOND, fraction}};
     return utimensat(dir, name, times, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+gboolean file_pass_time(int fd, gint64 time, gint64 *now, GError **error)
+{
+    /* Files are dated by a clock that lags the system's, in steps of up to two seconds. */
+    gint64 deadline = g_get_monotonic_time() + (gint64)CLOCK_PATIENCE_SECONDS * G_USEC_PER_SEC;
+    for (guint tries = 0; g_get_monotonic_time() < deadline; tries++) {
+        struct stat st;
+        if (futimens(fd, NULL) < 0 || fstat(fd, &st) < 0)
+            return error_errno(error, "cannot read the store's clock");
+        *now = time_from_timespec(st.st_mtim);
+        if (*now > time)
+            return TRUE;
+        if (tries > 0)
+            g_usleep(500);
+    }
+    return error_set(error, "the clock of the store's filesystem is behind; try --cold");
 }
 
 gboolean file_copy_at(int from_dir, const char *from, int to_dir, const char *to)

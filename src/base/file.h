@@ -57,6 +57,10 @@ gboolean file_stat_at(int dir, const char *path, struct stat *st);
 char *file_read_link_at(int dir, const char *name);
 gboolean file_set_mtime_at(int dir, const char *name, gint64 mtime);
 
+/* Waits until the clock of the store's filesystem shows a time later than `time`, and sets *now to
+ * it. It is read by touching `fd`. */
+gboolean file_pass_time(int fd, gint64 time, gint64 *now, GError **error);
+
 /* Copies one regular file or symlink, with its permissions and mtime, to a name that is free. */
 gboolean file_copy_at(int from_dir, const char *from, int to_dir, const char *to);
 

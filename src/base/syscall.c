@@ -15,3 +15,21 @@ int sys_new_mount(const char *type, const char *const *options, unsigned attribu
         return -1;
     return (int)syscall(SYS_fsmount, context, cloexec, attributes);
 }
+
+/* A property of the whole process, which never changes back. */
+static gboolean *mounts_allowed(void)
+{
+    static gboolean allowed;
+    return &allowed;
+}
+
+void sys_allow_mounts(void)
+{
+    *mounts_allowed() = TRUE;
+}
+
+int sys_mount(const char *target, const char *type, unsigned long flags, const char *options)
+{
+    errno = EPERM;
+    return *mounts_allowed() ? mount("berth", target, type, flags, options) : -1;
+}

@@ -52,3 +52,8 @@ static inline int sys_restrict_mount(int mount, guint64 attributes, gboolean rec
 
 /* A detached mount of a new filesystem. `options` is NULL, or names and values, then NULL. */
 int sys_new_mount(const char *type, const char *const *options, unsigned attributes);
+
+/* mount() for the launcher. It fails with EPERM until the process has a mount namespace of its own,
+ * as root could otherwise mount on the host. */
+int sys_mount(const char *target, const char *type, unsigned long flags, const char *options);
+void sys_allow_mounts(void);

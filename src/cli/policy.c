@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "policy/describe.h"
 #include "policy/seatbelt.h"
-#include "sandbox/landlock.h"
+#include "sandbox/caveats.h"
 
 static void print_rules(const char *title, const json_t *rules)
 {
@@ -34,8 +34,13 @@ static void print_text(json_t *json)
                 json_object_get(json, "rules"));
     print_rules("Outranked, or absent anyway:", json_object_get(json, "idle"));
     const json_t *net = json_object_get(json, "net");
+    gboolean has_loopback =
+        g_str_equal(json_get_string(json, "backend"), backend_name(BACKEND_NAMESPACES));
+    console_print("Back end: %s", json_get_string(json, "backend"));
     console_print("Network: %s  [%s]",
-                  json_get_boolean(net, "allowed") ? "the host's" : "private loopback only",
+                  json_get_boolean(net, "allowed") ? "the host's"
+                  : has_loopback                   ? "private loopback only"
+                                                   : "none",
                   json_get_string(net, "origin"));
     const json_t *record = json_object_get(json, "record");
     if (!json_is_null(record))
@@ -89,7 +94,7 @@ static gboolean execute(Invocation *invocation, GError **error)
     }
 
     g_autoptr(GPtrArray) caveats = strings_new();
-    landlock_list_caveats(context->policy, caveats);
+    caveats_list(context->policy, caveats);
     g_ptr_array_add(caveats, NULL);
     g_autoptr(json_t) json = describe_policy(context->policy);
     json_object_update_new(json, json_pack("{so sb so}", "settings",

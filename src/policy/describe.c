@@ -74,13 +74,13 @@ static json_t *describe_record(const Policy *policy)
 
 json_t *describe_policy(const Policy *policy)
 {
-    return json_pack("{si so so so sb so so s{sb so} so s{so so so}}", "version",
-                     JSON_FORMAT_VERSION, "record", describe_record(policy), "checkout",
-                     json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
-                     policy->live, "rules", describe_rules(policy, policy->rules), "idle",
-                     describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL,
-                     "origin", json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env",
-                     describe_variables(policy), "limits", "timeout",
-                     describe_limit(&policy->timeout), "memory", describe_limit(&policy->memory),
-                     "pids", describe_limit(&policy->pids));
+    return json_pack(
+        "{si ss so so so sb so so s{sb so} so s{so so so}}", "version", JSON_FORMAT_VERSION,
+        "backend", backend_name(policy->backend), "record", describe_record(policy), "checkout",
+        json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
+        policy->live, "rules", describe_rules(policy, policy->rules), "idle",
+        describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL, "origin",
+        json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env", describe_variables(policy),
+        "limits", "timeout", describe_limit(&policy->timeout), "memory",
+        describe_limit(&policy->memory), "pids", describe_limit(&policy->pids));
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/denials.h"
 #include "policy/environment.h"
+#include "policy/expressible.h"
 #include "policy/git_rules.h"
 #include "policy/grants.h"
 #include "policy/presets.h"
@@ -47,6 +48,7 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->scope = scope_new();
     policy->clearance = clearance_new(LABEL_PUBLIC);
     policy->writable = strings_new();
+    policy->backend = settings_backend(settings);
     policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
     policy->memory = limit_from(settings, KEY_MEMORY);
@@ -238,5 +240,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     if (!policy->live && !policy->scope->without_git)
         git_rules_add_stand_ins(policy, checkout);
     rules_rank(policy->rules, policy->idle);
-    return g_steal_pointer(&policy);
+    return purpose == PURPOSE_KEY || expressible_check(policy, policy->rules, error)
+               ? g_steal_pointer(&policy)
+               : NULL;
 }

@@ -101,6 +101,15 @@ static gboolean is_needless(const Rule *rule, const Rule *above)
     return above->kind == RULE_LINK;
 }
 
+const Rule *rules_enter(GPtrArray *enclosing, const Rule *rule)
+{
+    while (enclosing->len > 0 &&
+           !path_below(rule->path, ((Rule *)enclosing->pdata[enclosing->len - 1])->path))
+        g_ptr_array_set_size(enclosing, (gint)enclosing->len - 1);
+    g_ptr_array_add(enclosing, (gpointer)rule);
+    return enclosing->len > 1 ? enclosing->pdata[enclosing->len - 2] : NULL;
+}
+
 void rules_rank(GPtrArray *rules, GPtrArray *idle)
 {
     g_ptr_array_sort(rules, compare_rules);
@@ -110,20 +119,17 @@ void rules_rank(GPtrArray *rules, GPtrArray *idle)
 
     for (gsize i = 0; i < count; i++) {
         Rule *rule = sorted[i];
-        const Rule *top = NULL;
-        while (above->len > 0 &&
-               !path_below(rule->path, (top = above->pdata[above->len - 1])->path)) {
-            g_ptr_array_set_size(above, (gint)above->len - 1);
-            top = NULL;
-        }
-        if (top && is_needless(rule, top)) {
-            rule_free(rule);
-        } else if (top && (top->kind == RULE_MASK || g_str_equal(rule->path, top->path))) {
-            g_ptr_array_add(idle, rule);
-        } else {
+        const Rule *top = rules_enter(above, rule);
+        gboolean needless = top && is_needless(rule, top);
+        if (!top || !(needless || top->kind == RULE_MASK || g_str_equal(rule->path, top->path))) {
             g_ptr_array_add(rules, rule);
-            g_ptr_array_add(above, rule);
+            continue;
         }
+        g_ptr_array_set_size(above, (gint)above->len - 1);
+        if (needless)
+            rule_free(rule);
+        else
+            g_ptr_array_add(idle, rule);
     }
 }
 

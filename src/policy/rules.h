@@ -18,6 +18,10 @@ void rules_add_hops(GPtrArray *rules, const Resolved *resolved, const char *orig
 /* The rule that decides a path inside, which is taken to be free of symlinks; NULL if none. */
 const Rule *rules_find(const GPtrArray *rules, const char *path);
 
+/* For a walk through ranked rules: returns the one that encloses `rule`, or NULL, and keeps track
+ * in `enclosing`, which starts empty. */
+const Rule *rules_enter(GPtrArray *enclosing, const Rule *rule);
+
 /* Whether the rule shows part of the host. */
 gboolean rule_shows_host(const Rule *rule);
 

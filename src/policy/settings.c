@@ -31,6 +31,8 @@ static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_LIVE] = {"live", "live", VALUE_BOOLEAN, NULL,
                   "Work in the checkout itself, without a stage"},
     [KEY_STAGE] = {"stage", "stage", VALUE_CHOICE, "auto|overlay|copy", "How the stage is made"},
+    [KEY_BACKEND] = {"backend", "backend", VALUE_CHOICE, "namespaces|landlock|shim",
+                     "What confines the command; the last two need no user namespace"},
     [KEY_PATH] = {"path", "path", VALUE_TEXT, "PATH", "Where the tree is inside"},
     [KEY_PROJECT] = {"project", "project", VALUE_TEXT, "NAME",
                      "Share builds with checkouts that give this name"},
@@ -219,6 +221,21 @@ gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback)
 {
     const Setting *setting = settings_last(settings, key);
     return setting ? g_str_equal(setting->value, "true") : fallback;
+}
+
+const char *backend_name(Backend backend)
+{
+    static const char *const names[] = {"namespaces", "landlock", "shim"};
+    return names[backend];
+}
+
+Backend settings_backend(const Settings *settings)
+{
+    Backend backend = BACKEND_SHIM;
+    while (backend > BACKEND_NAMESPACES &&
+           !g_str_equal(backend_name(backend), settings_text(settings, KEY_BACKEND, "")))
+        backend--;
+    return backend;
 }
 
 Label settings_label(const Settings *settings, Key key)

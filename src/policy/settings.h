@@ -24,6 +24,7 @@ typedef enum {
     KEY_COLD,
     KEY_LIVE,
     KEY_STAGE,
+    KEY_BACKEND,
     KEY_PATH,
     KEY_PROJECT,
     KEY_REMAP,
@@ -90,6 +91,15 @@ const Setting *settings_next(const Settings *settings, Key key, guint *index);
 const Setting *settings_last(const Settings *settings, Key key);
 const char *settings_text(const Settings *settings, Key key, const char *fallback);
 gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback);
+
+typedef enum {
+    BACKEND_NAMESPACES,
+    BACKEND_LANDLOCK,
+    BACKEND_SHIM,
+} Backend;
+
+Backend settings_backend(const Settings *settings);
+const char *backend_name(Backend backend);
 
 /* Of KEY_CLEARANCE, KEY_CEILING or KEY_NET_CEILING, with their defaults. */
 Label settings_label(const Settings *settings, Key key);

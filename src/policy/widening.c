@@ -53,6 +53,8 @@ static gboolean judge(const Setting *setting, const Settings *repository, const 
         *widens = TRUE;
     else if (is_label(key))
         *widens = label_from_name(setting->value) > settings_label(user, key);
+    else if (key == KEY_BACKEND)
+        *widens = !g_str_equal(setting->value, backend_name(BACKEND_NAMESPACES));
     else if (key == KEY_RECORD_MODE) /* a render's opens are not logged */
         *widens = !g_str_equal(setting->value, "live");
     else if (key == KEY_TRUSTED_KEYS) /* the first keys narrow; further ones widen */
@@ -108,6 +110,8 @@ void widening_free(Widening *widening)
 static gboolean is_kept(const Setting *old, const Settings *now)
 {
     const Setting *last = settings_last(now, old->key), *other;
+    if (old->key == KEY_BACKEND)
+        return last && g_str_equal(last->value, old->value);
     if (is_label(old->key))
         return last && label_from_name(last->value) <= label_from_name(old->value);
     if (key_is_limit(old->key))

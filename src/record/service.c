@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/syscall.h"
 #include "policy/places.h"
 #include "record/wire.h"
 
@@ -21,7 +22,7 @@ int service_mount_view(const char *view, GError **error)
     }
     g_autofree char *options = g_strdup_printf("fd=%d,rootmode=40000,user_id=%u,group_id=%u",
                                                device, geteuid(), getegid());
-    if (mount("berth", view, "fuse.berth-run", MS_RDONLY | MS_NOSUID | MS_NODEV, options) == 0)
+    if (sys_mount(view, "fuse.berth-run", MS_RDONLY | MS_NOSUID | MS_NODEV, options) == 0)
         return g_steal_fd(&device);
     error_errno(error, "cannot mount FUSE");
     return -1;

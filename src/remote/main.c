@@ -36,8 +36,8 @@ static json_t *transfer(const json_t *request, const char *operation, GError **e
 {
     gboolean is_push = g_str_equal(operation, "push");
     /* That gives the power to read outputs whatever their mode. */
-    if (is_push && namespace_is_available() && !namespace_enter(error))
-        return NULL;
+    if (is_push)
+        namespace_enter_if_possible();
     Observer observer = {.progress = progress};
     g_autofree char *url = json_to_bytes(json_object_get(request, "url"));
     g_autoptr(Storage) storage =

@@ -82,7 +82,8 @@ static char *provide(const Job *job, const Rule *rule, GError **error)
 gboolean check_launch(Check *check, const Policy *policy, char *const *argv, const char *root,
                       const char *downloads, GError **error)
 {
-    g_autoptr(Network) network = policy->net ? NULL : network_start();
+    g_autoptr(Network) network =
+        policy->net || policy->backend != BACKEND_NAMESPACES ? NULL : network_start();
     g_autofree char *id = log_name_run();
     g_auto(Clearance) holds = clearance_new(LABEL_PUBLIC);
     if (check->stage)
@@ -96,9 +97,18 @@ gboolean check_launch(Check *check, const Policy *policy, char *const *argv, con
         check_add_caveat(check, "record", "%s", record);
     }
     Provider provider = {check, downloads};
-    Job job = {check->context, policy, argv, root,    downloads ? NULL : check->sources,
-               network,        FALSE,  -1,   provide, &provider,
-               service};
+    Job job = {check->context,
+               policy,
+               argv,
+               root,
+               downloads ? NULL : check->sources,
+               network,
+               FALSE,
+               -1,
+               provide,
+               &provider,
+               service,
+               check->throwaway->scratch->path};
     gboolean done = job_execute(&job, &check->ending, error);
     job_finish_record(&service, id, &holds, check->report);
     sandbox_release(&check->ending);
@@ -197,7 +207,8 @@ static GStrv list_revisions(Context *context, const CheckRequest *request, gbool
         error_set(error, "a check never pushes; leave out --push");
         return NULL;
     }
-    if (!namespace_enter(error) || !context_open_for_check(context, error) ||
+    if (!context_open_for_check(context, error) ||
+        !sandbox_enter(settings_backend(context->settings), error) ||
         !report_check_file(context, error) || !start_wants_copy(context, NULL, copy, error))
         return NULL;
     return check_is_range(request) && context->checkout->git_dir
@@ -225,7 +236,7 @@ json_t *check_execute(Context *context, const CheckRequest *request, int *status
                        &objects,
                        .copy = copy,
                        .caveats = json_array(),
-                       .report = report_new()};
+                       .report = report_new(context)};
         g_autoptr(GError) cause = g_steal_pointer(&failure);
         if (revisions && (check.commit = commit_find(context->checkout, revisions[i], &cause)))
             judge(&check, &cause);

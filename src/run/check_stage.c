@@ -84,6 +84,9 @@ static gboolean open_warm(Check *check, GError **error)
 {
     const Context *context = check->context;
     g_autoptr(json_t) key = NULL;
+    if (check->policy->backend == BACKEND_LANDLOCK)
+        return error_set(
+            error, "builds are not shared under landlock; leave out --warm, or use --backend shim");
     if (!inventory_hash(check->sources->tree, check->sources->root, context->observer, error))
         return FALSE;
     auto_fd int pin = store_pin_snapshots(context->store);

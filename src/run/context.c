@@ -147,8 +147,9 @@ gboolean context_resolve_policy(Context *context, GError **error)
 
 gboolean context_open_for_run(Context *context, GError **error)
 {
-    return namespace_enter(error) && context_open_store(context, error) &&
-           context_check_trust(context, error) && context_resolve_policy(context, error);
+    namespace_enter_if_possible();
+    return context_open_store(context, error) && context_check_trust(context, error) &&
+           context_resolve_policy(context, error);
 }
 
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error)

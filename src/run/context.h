@@ -33,7 +33,7 @@ Widening *context_find_widening(const Context *context, GError **error);
 gboolean context_check_trust(const Context *context, GError **error);
 gboolean context_resolve_policy(Context *context, GError **error);
 
-/* The last steps in one, inside a new namespace. */
+/* The last steps in one, for work on a build that runs no command. */
 gboolean context_open_for_run(Context *context, GError **error);
 
 /* The same, for showing a policy: lack of trust is only a warning. */

@@ -15,6 +15,7 @@
 #include "record/service.h"
 #include "sandbox/bounds.h"
 #include "sandbox/command.h"
+#include "sandbox/cure.h"
 #include "sandbox/filter.h"
 #include "sandbox/landlock.h"
 #include "sandbox/namespace.h"
@@ -109,8 +110,7 @@ static gboolean try_seccomp(GError **error)
 static gboolean allow_nothing(GError **error)
 {
     g_autoptr(GPtrArray) none = rules_new();
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    return landlock_restrict(none, error);
+    return landlock_restrict(none, TRUE, error);
 }
 
 static gboolean try_landlock(GError **error)
@@ -152,7 +152,7 @@ static gboolean try_named_sockets(GError **error)
 static gboolean try_bounds(const Limit *memory, const Limit *pids, GError **error)
 {
     g_auto(Bounds) bounds = {0};
-    if (!bounds_prepare(&bounds, memory, pids, error))
+    if (!bounds_prepare(&bounds, memory, pids, TRUE, error))
         return FALSE;
     /* The cgroup can be removed only once the process that joined it is gone. */
     pid_t child = sys_clone(SIGCHLD);
@@ -209,24 +209,14 @@ static const struct {
      "run as an ordinary user, or get a cgroup with the pids controller"},
 };
 
-static const char *cure_user_namespaces(void)
+/* AppArmor lets the namespace be made and then refuses what is done in it, so each probe that
+ * enters one may be the first to meet a restriction. */
+static char *find_cure(gsize index, const char *cause)
 {
-    static const char *const settings[][3] = {
-        {"/proc/sys/user/max_user_namespaces", "0",
-         "as root: sysctl user.max_user_namespaces=15000"},
-        {"/proc/sys/kernel/unprivileged_userns_clone", "0",
-         "as root: sysctl kernel.unprivileged_userns_clone=1"},
-        {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
-         "give berth an AppArmor profile with the rule 'userns,', or as root: sysctl "
-         "kernel.apparmor_restrict_unprivileged_userns=0"},
-    };
-    for (gsize i = 0; i < G_N_ELEMENTS(settings); i++) {
-        g_autofree char *value = file_read_text(settings[i][0]);
-        if (g_strcmp0(value, settings[i][1]) == 0)
-            return settings[i][2];
-    }
-    return "something around berth forbids them; in Docker, add --security-opt seccomp=unconfined "
-           "--security-opt apparmor=unconfined";
+    if (FACILITIES[index].cure && !strstr(cause, NAMESPACE_NEED))
+        return g_strdup(FACILITIES[index].cure);
+    g_autofree char *cure = cure_user_namespaces();
+    return g_strconcat(cure, "; or use --backend shim or --backend landlock", NULL);
 }
 
 json_t *doctor_examine(void)
@@ -234,12 +224,14 @@ json_t *doctor_examine(void)
     json_t *checks = json_array();
     for (gsize i = 0; i < G_N_ELEMENTS(FACILITIES); i++) {
         g_autofree char *cause = try_apart(FACILITIES[i].probe, 0);
-        const char *cure = !cause               ? NULL
-                           : FACILITIES[i].cure ? FACILITIES[i].cure
-                                                : cure_user_namespaces();
-        json_array_append_new(checks, json_pack("{ss sb sb so ss?}", "name", FACILITIES[i].name,
-                                                "ok", !cause, "required", FACILITIES[i].required,
-                                                "cause", json_text(cause), "cure", cure));
+        g_autofree char *cure = cause ? find_cure(i, cause) : NULL;
+        char *advice = cause ? strstr(cause, NAMESPACE_NEED) : NULL;
+        if (advice)
+            *advice = 0;
+        json_array_append_new(checks,
+                              json_pack("{ss sb sb so so}", "name", FACILITIES[i].name, "ok",
+                                        !cause, "required", FACILITIES[i].required, "cause",
+                                        json_text(cause), "cure", json_text(cure)));
     }
     return checks;
 }

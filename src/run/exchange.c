@@ -21,7 +21,8 @@ gboolean exchange_check_settings(const Context *context, GError **error)
 gboolean exchange_before_run(Run *run, const Choice *local, json_t **passed_over)
 {
     const Context *context = run->context;
-    if (run->is_trial || !settings_last(context->settings, KEY_REMOTE) ||
+    if (run->is_trial || context->policy->backend == BACKEND_LANDLOCK ||
+        !settings_last(context->settings, KEY_REMOTE) ||
         (local->snapshot && local->snapshot->commands->len > 0))
         return FALSE;
     g_auto(Pull) pull = {context, &run->wish, run->sources, .bounded = TRUE};

@@ -135,6 +135,7 @@ static void note_origin(const Run *run, const Effects *effects)
     run->command->on_commit = earlier && earlier->on_commit;
     if (!effects->outputs_changed)
         return;
+    draft->tied |= *run->ending.bypassed_by || context->policy->backend == BACKEND_LANDLOCK;
     machine_note(context->store, context->settings, draft);
     g_autofree char *uncommitted =
         *run->sources->head ? checkout_find_uncommitted(context->checkout, NULL) : NULL;
@@ -188,8 +189,9 @@ static gboolean keep_stage(Run *run, const Effects *effects, GError **error)
     if (!stage_save(run->stage, error) || !state_set_phase(state, PHASE_IDLE, error))
         return FALSE;
     if (!milestone || !effects->outputs_changed || !draft->succeeded)
-        return state_set_offered(state, draft, draft->has_news && draft->succeeded && draft->shared,
-                                 error);
+        return state_set_offered(
+            state, draft, draft->has_news && draft->succeeded && draft->shared && !draft->tied,
+            error);
     g_autoptr(Snapshot) sealed = seal_draft(state, draft, error);
     return sealed != NULL;
 }
@@ -197,6 +199,7 @@ static gboolean keep_stage(Run *run, const Effects *effects, GError **error)
 gboolean finish_stage(Run *run, GError **error)
 {
     const Context *context = run->context;
+    run->stage->ended = run->ending.ended_at;
     g_autoptr(Effects) effects =
         stage_collect(run->stage, context->checkout, context->policy->scope, error);
     if (!effects || !write_back(run, effects, error))

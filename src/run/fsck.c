@@ -182,8 +182,7 @@ static void examine_scratch(Fsck *fsck)
 json_t *fsck_examine(Context *context, gboolean repair, GError **error)
 {
     /* To read outputs of any mode, and to finish runs. Without it, less can be done. */
-    if (geteuid() == 0 || namespace_is_available())
-        namespace_enter(NULL);
+    namespace_enter_if_possible();
     if (!(context->store = store_open(error)) || !store_prove(context->store, error))
         return NULL;
     auto_fd int hold = upkeep_hold(context->store);

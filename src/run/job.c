@@ -5,7 +5,9 @@
 #include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/environment.h"
 #include "policy/git_rules.h"
+#include "policy/presets.h"
 #include "policy/rules.h"
 #include "store/state.h"
 #include "store/volume.h"
@@ -181,13 +183,61 @@ static RemapMode remap_mode(const Job *job)
                                          : REMAP_NEVER;
 }
 
+/* From the stage's real path, a tool that searches upwards comes to the user's own files. */
+static void mention_found_above(const Job *job)
+{
+    g_auto(GStrv) names = presets_list("landlock", "found_above");
+    for (g_autofree char *dir = g_strdup(job->context->store->path); !g_str_equal(dir, "/");) {
+        g_autofree char *child = dir;
+        dir = path_parent(child);
+        for (char **name = names; *name; name++) {
+            g_autofree char *path = path_join(dir, *name);
+            if (access(path, F_OK) == 0 && !job_shows(job->policy, path))
+                observer_tell(
+                    job->context->observer, NOTICE_WARNING,
+                    "a tool may have found '%s' above the stage, and cannot read it; grant "
+                    "it with --ro, or set BERTH_HOME to a directory elsewhere",
+                    path);
+        }
+    }
+}
+
 gboolean job_execute(const Job *job, Ending *ending, GError **error)
 {
     g_autoptr(GPtrArray) rules = bind_rules(job, error);
-    Launch launch = {job->policy,     rules,       job->argv,     job->network,
-                     remap_mode(job), job->end_fd, PHASE_FINISHED};
-    if (!rules || !sandbox_execute(&launch, ending, error))
+    const Policy *policy = job->policy;
+    const Store *store = job->context->store;
+    gboolean needs_place = !job->place && policy->backend != BACKEND_NAMESPACES;
+    g_autoptr(Scratch) scratch = rules && needs_place ? scratch_new(store, error) : NULL;
+    if (!rules || (needs_place && !scratch))
         return FALSE;
+    g_autofree char *root = g_strconcat(scratch ? scratch->path : job->place, "/root", NULL);
+    g_autofree char *directory = path_join(policy->workspace, policy->directory);
+    g_autoptr(GPtrArray) variables = environment_list(policy, FALSE);
+    g_ptr_array_add(variables, NULL);
+    Launch launch = {policy,
+                     rules,
+                     job->argv,
+                     (char **)variables->pdata,
+                     policy->workspace,
+                     directory,
+                     job->network,
+                     remap_mode(job),
+                     job->end_fd,
+                     PHASE_FINISHED,
+                     store->path,
+                     root,
+                     NULL};
+    if (!sandbox_execute(&launch, ending, error))
+        return FALSE;
+    if (*ending->bypassed_by)
+        observer_tell(
+            job->context->observer, NOTICE_WARNING,
+            "'%s' is static or written in Go, so it bypasses the shim and cannot find /berth; "
+            "this build is not shared, and --backend landlock runs any program",
+            ending->bypassed_by);
+    if (ending->status != 0 && policy->backend == BACKEND_LANDLOCK)
+        mention_found_above(job);
     if (ending->exec_errno)
         explain_exec_failure(job, ending);
     if (ending->limit)

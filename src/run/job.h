@@ -20,6 +20,7 @@ struct Job {
     char *(*provide)(const Job *job, const Rule *rule, GError **error);
     gpointer data;
     const Service *service; /* if the policy has a record */
+    const char *place;      /* a directory of the store that is this job's alone, or NULL */
 };
 
 /* Tells the user if the program could not start, or a limit was hit. */

@@ -66,7 +66,8 @@ gboolean launch_command(Run *run, GError **error)
                phase,
                provide,
                downloads,
-               run->service};
+               run->service,
+               run->state ? run->state->dir : NULL};
     gint64 began = time_now(CLOCK_MONOTONIC);
     gboolean launched = job_execute(&job, &run->ending, error);
     job_finish_record(&run->service, run->id, &run->holds, run->report);

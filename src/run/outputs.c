@@ -43,8 +43,8 @@ static Stage *open_last(const Context *context, State **state, GError **error)
 
 static gboolean prepare(Context *context, GError **error)
 {
-    return namespace_enter(error) && context_open_store(context, error) &&
-           recover_checkout(context, NULL, error);
+    namespace_enter_if_possible();
+    return context_open_store(context, error) && recover_checkout(context, NULL, error);
 }
 
 gboolean outputs_export(Context *context, const char *path, const char *destination, GError **error)

@@ -80,8 +80,12 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
             !g_str_has_prefix(rule->origin, "preset"))
             g_ptr_array_add(facts, g_strdup_printf("%d %s", rule->access, rule->path));
     }
-    const char *const fixed[] = {check->request->prepare, policy->net ? "net" : "",
-                                 policy->directory, toolchain, installers};
+    const char *const fixed[] = {check->request->prepare,
+                                 policy->net ? "net" : "",
+                                 policy->directory,
+                                 toolchain,
+                                 installers,
+                                 backend_name(policy->backend)};
     Hasher hasher;
     hasher_init(&hasher);
     for (gsize i = 0; i < G_N_ELEMENTS(fixed); i++)

@@ -77,6 +77,9 @@ static gboolean check_pushable(const Context *context, const Snapshot *snapshot,
     if (!snapshot->shared || context->store->unshared ||
         !settings_boolean(context->settings, KEY_SHARE, TRUE))
         return error_set(error, "this checkout is under --no-share; 'berth reset' ends that");
+    if (snapshot->tied)
+        return error_set(error, "the build may name this checkout's real paths, as it was made "
+                                "under landlock or past the shim");
     Label ceiling = settings_label(context->settings, KEY_CEILING);
     if (snapshot->holds.label > ceiling)
         return error_set(error,

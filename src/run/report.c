@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "sandbox/sandbox.h"
 #include "tree/tree.h"
 
 enum {
@@ -19,13 +18,14 @@ struct Report {
     gint64 marked;
 };
 
-Report *report_new(void)
+Report *report_new(const Context *context)
 {
     Report *report = g_new(Report, 1);
-    report->fields = json_pack(
-        "{si sn sn sn si sn sn ss sn s{sf sf sf sf}}", "version", JSON_FORMAT_VERSION, "start",
-        "reason", "snapshot", "changed_files", 0, "exit", "limit", "backend", SANDBOX_BACKEND,
-        "stage", "times", "scan_ms", 0.0, "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
+    report->fields =
+        json_pack("{si sn sn sn si sn sn ss sn s{sf sf sf sf}}", "version", JSON_FORMAT_VERSION,
+                  "start", "reason", "snapshot", "changed_files", 0, "exit", "limit", "backend",
+                  backend_name(settings_backend(context->settings)), "stage", "times", "scan_ms",
+                  0.0, "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
     json_object_update_new(report->fields,
                            json_pack("{sn ss sn sn sn sn}", "run", "label", "public", "record_mode",
                                      "replay", "pulled", "pushed"));

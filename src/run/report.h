@@ -6,7 +6,7 @@
 typedef struct Report Report;
 
 /* Starts the clock. */
-Report *report_new(void);
+Report *report_new(const Context *context);
 void report_free(Report *report);
 
 /* Sets the figure `name` to the time since the last mark. */

@@ -8,7 +8,6 @@
 #include "run/launch.h"
 #include "run/recover.h"
 #include "run/start.h"
-#include "sandbox/namespace.h"
 #include "stage/inventory.h"
 #include "store/key.h"
 
@@ -56,10 +55,9 @@ static gboolean run_live(Run *run, GError **error)
 static gboolean run_prepare(Run *run, GError **error)
 {
     Context *context = run->context;
-    if (!namespace_enter(error))
+    if (!sandbox_enter(settings_backend(context->settings), error))
         return FALSE;
-    if (!settings_boolean(context->settings, KEY_NET, FALSE))
-        run->network = network_start();
+    run->network = sandbox_start_network(context->settings);
     if (!context_open_store(context, error) || !context_check_trust(context, error) ||
         !context_resolve_policy(context, error) || !report_check_file(context, error) ||
         !exchange_check_settings(context, error))
@@ -94,7 +92,7 @@ static void run_clear(Run *run)
 static Run run_new(Context *context, char *const *argv)
 {
     return (Run){context, log_name_run(), g_strdupv((char **)argv),
-                 .holds = clearance_new(LABEL_PUBLIC), .report = report_new()};
+                 .holds = clearance_new(LABEL_PUBLIC), .report = report_new(context)};
 }
 
 gboolean run_execute(Context *context, char *const *argv, int *status, GError **error)
@@ -128,7 +126,7 @@ Tree *run_trial(Context *context, char *const *argv, gboolean cold, GError **err
     Run run = run_new(context, argv);
     run.is_trial = TRUE;
     run.cold = cold;
-    run.network = context->policy->net ? NULL : network_start();
+    run.network = sandbox_start_network(context->settings);
     launch_name_command(&run);
     Tree *outputs = NULL;
     if (run_stage(&run, error) &&

@@ -27,7 +27,11 @@ gboolean start_wants_copy(const Context *context, const Snapshot *draft, gboolea
 {
     const char *kind = settings_text(context->settings, KEY_STAGE, "auto");
     g_autoptr(GError) cause = NULL;
-    *copy = g_str_equal(kind, "copy");
+    Backend backend = settings_backend(context->settings);
+    if (backend != BACKEND_NAMESPACES && g_str_equal(kind, "overlay"))
+        return error_set(error, "the back end %s cannot mount an overlay; leave out --stage",
+                         backend_name(backend));
+    *copy = g_str_equal(kind, "copy") || backend != BACKEND_NAMESPACES;
     if (*copy || (draft && !draft->is_copy) || stage_probe_overlay(context->store, &cause))
         return TRUE;
     if (cause->code == ENOSPC || cause->code == EDQUOT)
@@ -87,10 +91,16 @@ static Choice *choose_locally(Run *run, gboolean *copy, GError **error)
     return start_seal_offer(choice, error) ? g_steal_pointer(&choice) : NULL;
 }
 
+/* Under landlock, the checkout's outputs are valid only at the path that another run is using. */
+static gboolean is_displaced(const Run *run)
+{
+    return run->state->spare && run->context->policy->backend == BACKEND_LANDLOCK;
+}
+
 static Choice *choose(Run *run, gboolean *copy, GError **error)
 {
     Context *context = run->context;
-    if (run->cold && run->is_trial)
+    if ((run->cold && run->is_trial) || is_displaced(run))
         return start_wants_copy(context, NULL, copy, error) ? choice_new() : NULL;
     if (run->cold) {
         context->store->reset_at = time_now(CLOCK_REALTIME);
@@ -117,6 +127,8 @@ static char *explain(const Run *run, const Choice *choice)
     const json_t *nearest = json_array_get(choice->passed_over, 0);
     if (run->cold)
         return g_strdup(run->is_trial ? "for comparison" : "--cold was given");
+    if (!snapshot && is_displaced(run))
+        return g_strdup("another run is using this checkout's stage");
     if (!snapshot && nearest)
         return g_strdup_printf("the nearest build does not fit: %s",
                                json_get_string(nearest, "reason"));
@@ -171,8 +183,10 @@ static void announce(const Run *run, const Choice *choice, gboolean warm, const 
     report_set_choice(run->report, choice->passed_over, changes);
     g_autofree char *record =
         run->service ? job_describe_record(run->service, run->context->policy, run->id) : NULL;
-    g_autofree char *aside = g_strconcat(run->context->store->unshared ? " (--no-share)" : "",
-                                         record ? "; " : "", record, NULL);
+    Backend backend = run->context->policy->backend;
+    g_autofree char *aside = g_strconcat(
+        run->context->store->unshared ? " (--no-share)" : "", backend ? "; back end " : "",
+        backend ? backend_name(backend) : "", record ? "; " : "", record, NULL);
     for (size_t i = 0; warm && i < json_array_size(choice->passed_over); i++) {
         const json_t *passed = json_array_get(choice->passed_over, i);
         if (g_str_equal(json_get_string(passed, "part"), "label") &&

@@ -24,9 +24,12 @@ static void add_policy_caveats(Check *check)
         else if ((granted || rule->kind == RULE_LENT) && path_below(rule->path, policy->workspace))
             check_add_caveat(check, "lent input", "'%s' (%s)", rule->source, rule->origin);
     }
+    if (policy->backend != BACKEND_NAMESPACES)
+        check_add_caveat(check, "weaker back end", "%s; see 'berth policy'",
+                         backend_name(policy->backend));
     if (check->ending.unbounded)
         check_add_caveat(check, "weaker back end",
-                         "the default pids limit cannot be enforced for root without a cgroup");
+                         "the default pids limit cannot be enforced here without a cgroup");
     if (landlock_version() < LANDLOCK_FILES)
         check_add_caveat(check, "weaker back end", "this kernel has no usable Landlock");
 }

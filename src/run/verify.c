@@ -52,7 +52,13 @@ static json_t *compare(const Tree *warm, const Tree *cold, const Tree *again)
 
 json_t *verify_builds(Context *context, char *const *argv, GError **error)
 {
-    if (!namespace_enter(error) || !context_open_store(context, error) ||
+    Backend backend = settings_backend(context->settings);
+    if (backend == BACKEND_LANDLOCK) {
+        error_set(error, "under landlock each build has another path, so none can be compared; use "
+                         "--backend shim");
+        return NULL;
+    }
+    if (!sandbox_enter(backend, error) || !context_open_store(context, error) ||
         !context_check_trust(context, error) || !context_resolve_policy(context, error) ||
         !report_check_file(context, error))
         return NULL;

@@ -7,11 +7,13 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
+#include "policy/rules.h"
 
 #define REMEDY                                                                                     \
     "start berth in a cgroup of your own, as with 'systemd-run --user --scope', or drop the limit"
 
-gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids, GError **error)
+gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids,
+                        gboolean in_namespace, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (memory->value &&
@@ -20,13 +22,13 @@ gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids, 
                          cause->message);
     if (pids->value &&
         !(bounds->pids = cgroup_new(CONTROLLER_PIDS, pids->value, bounds->memory, &cause))) {
-        bounds->rlimit = pids->value;
-        bounds->refusal =
-            g_strdup_printf("cannot enforce the pids limit (%s): %s, and an rlimit does not "
-                            "bind root; " REMEDY,
-                            pids->origin, cause->message);
+        bounds->rlimit = in_namespace ? pids->value : 0;
+        bounds->refusal = g_strdup_printf(
+            "cannot enforce the pids limit (%s): %s, and an rlimit %s; " REMEDY, pids->origin,
+            cause->message, in_namespace ? "does not bind root" : "would count all your processes");
     }
-    return TRUE;
+    return !bounds->refusal || in_namespace || g_str_equal(pids->origin, ORIGIN_DEFAULT) ||
+           error_set(error, "%s", bounds->refusal);
 }
 
 void bounds_clear(Bounds *bounds)

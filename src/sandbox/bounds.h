@@ -13,7 +13,8 @@ typedef struct {
 } Bounds;
 
 /* In the launcher. Fails for a limit that cannot be enforced. */
-gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids, GError **error);
+gboolean bounds_prepare(Bounds *bounds, const Limit *memory, const Limit *pids,
+                        gboolean in_namespace, GError **error);
 void bounds_clear(Bounds *bounds);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bounds, bounds_clear)
 

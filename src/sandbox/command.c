@@ -7,9 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "base/syscall.h"
-#include "policy/environment.h"
 #include "policy/rules.h"
 #include "sandbox/channel.h"
 #include "sandbox/filter.h"
@@ -28,13 +26,14 @@ typedef struct {
 
 gboolean command_drop_capabilities(GError **error)
 {
-    /* Without the bounding set, root gets none back at exec. */
+    /* Without the bounding set, root gets none back at exec. Where it cannot be emptied,
+     * no_new_privs sees to that. */
     unsigned long capability = 0;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return (errno == EINVAL && syscall(SYS_capset, &header, none) == 0 &&
+    return ((errno == EINVAL || errno == EPERM) && syscall(SYS_capset, &header, none) == 0 &&
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
            error_errno(error, "cannot drop capabilities");
 }
@@ -56,11 +55,14 @@ static gboolean enter_bounds(const Start *self, int others, GError **error)
 static gboolean confine(const Start *self, GError **error)
 {
     const Policy *policy = self->launch->policy;
-    g_autofree char *directory = path_join(policy->workspace, policy->directory);
+    const char *directory = self->launch->directory;
+    gboolean apart = policy->backend == BACKEND_NAMESPACES;
     int others = self->job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
     /* Landlock comes first: it takes capabilities to open every rule's path. */
-    return landlock_restrict(self->launch->rules, error) && command_drop_capabilities(error) &&
-           enter_bounds(self, others, error) && filter_install(error) &&
+    return landlock_restrict(self->launch->rules, apart, error) &&
+           command_drop_capabilities(error) && enter_bounds(self, others, error) &&
+           filter_install(error) &&
+           (apart || filter_install_in_place(policy->net != NULL, error)) &&
            (chdir(directory) == 0 || error_errno(error, "cannot enter '%s'", directory));
 }
 
@@ -79,9 +81,7 @@ static int start(void *data)
         channel_send(self->channel, MESSAGE_FAILED, 0, error->message, -1);
         _exit(125);
     }
-    GPtrArray *variables = environment_list(self->launch->policy, FALSE);
-    g_ptr_array_add(variables, NULL);
-    environ = (char **)variables->pdata;
+    environ = (char **)self->launch->environment;
 
     /* Init waits for the exec, so nobody could continue a process that stopped before it. */
     if (signal(SIGTSTP, do_nothing) == SIG_IGN)

@@ -5,3 +5,6 @@
 
 /* Needs no_new_privs. */
 gboolean filter_install(GError **error);
+
+/* Adds what has to be refused for want of namespaces, or of a newer Landlock. */
+gboolean filter_install_in_place(gboolean online, GError **error);

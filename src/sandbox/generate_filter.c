@@ -1,6 +1,7 @@
-/* Writes the seccomp filter as C, at build time: compiling it for each run would take longer than
+/* Writes the seccomp filters as C, at build time: compiling one for each run would take longer than
  * all the sandbox's mounts. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -60,7 +61,7 @@ static void refuse_if(scmp_filter_ctx filter, const char *name, unsigned argumen
           name);
 }
 
-static void add_rules(scmp_filter_ctx filter)
+static void add_always(scmp_filter_ctx filter)
 {
     for (size_t i = 0; i < COUNT(REFUSED); i++)
         refuse_if(filter, REFUSED[i], 0, 0, 0);
@@ -77,7 +78,56 @@ static void add_rules(scmp_filter_ctx filter)
     refuse_if(filter, "socket", 0, UINT32_MAX, AF_VSOCK);
 }
 
-int main(void)
+static void refuse_unless(scmp_filter_ctx filter, const char *name, scmp_datum_t first)
+{
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), seccomp_syscall_resolve_name(name), 1,
+                           SCMP_A0(SCMP_CMP_NE, first, 0)),
+          name);
+}
+
+/* What an IPC and a PID namespace would keep apart. */
+static void add_in_place(scmp_filter_ctx filter)
+{
+    static const char *const shared[] = {"shmget", "shmat",   "shmctl",   "msgget", "msgsnd",
+                                         "msgrcv", "msgctl",  "semget",   "semop",  "semtimedop",
+                                         "semctl", "mq_open", "mq_unlink"};
+    for (size_t i = 0; i < COUNT(shared); i++)
+        refuse_if(filter, shared[i], 0, 0, 0);
+    refuse_unless(filter, "prlimit64", 0);
+}
+
+static void add_offline(scmp_filter_ctx filter)
+{
+    refuse_unless(filter, "socket", AF_UNIX);
+    refuse_unless(filter, "socketpair", AF_UNIX);
+}
+
+/* One of a pair of datagram sockets can still send to any address. SOCK_RAW is taken for that type.
+ */
+static void add_unix_sockets(scmp_filter_ctx filter)
+{
+    const scmp_datum_t type = 0xf;
+    refuse_if(filter, "socket", 0, UINT32_MAX, AF_UNIX);
+    refuse_if(filter, "socketpair", 1, type, SOCK_DGRAM);
+    refuse_if(filter, "socketpair", 1, type, SOCK_RAW);
+}
+
+/* The ways to empty a file without opening it for writing. A filter cannot read openat2's flags. */
+static void add_truncate(scmp_filter_ctx filter)
+{
+    refuse_if(filter, "truncate", 0, 0, 0);
+    refuse_if(filter, "truncate64", 0, 0, 0);
+    const scmp_datum_t without_writing[] = {O_RDONLY, O_ACCMODE};
+    for (size_t i = 0; i < COUNT(without_writing); i++) {
+        refuse_if(filter, "open", 1, O_ACCMODE | O_TRUNC, without_writing[i] | O_TRUNC);
+        refuse_if(filter, "openat", 2, O_ACCMODE | O_TRUNC, without_writing[i] | O_TRUNC);
+    }
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), seccomp_syscall_resolve_name("openat2"),
+                           0),
+          "openat2");
+}
+
+static void print_filter(const char *name, void (*add_rules)(scmp_filter_ctx))
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     check(filter ? 0 : -1, "seccomp_init");
@@ -94,11 +144,20 @@ int main(void)
     FILE *program = tmpfile();
     check(program ? seccomp_export_bpf(filter, fileno(program)) : -1, "seccomp_export_bpf");
     rewind(program);
-    puts("static const struct sock_filter FILTER[] = {");
+    printf("static const struct sock_filter FILTER_%s[] = {\n", name);
     for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1;)
         printf("    {%u, %u, %u, %uU},\n", step.code, step.jt, step.jf, step.k);
     puts("};");
     fclose(program);
     seccomp_release(filter);
+}
+
+int main(void)
+{
+    print_filter("ALWAYS", add_always);
+    print_filter("IN_PLACE", add_in_place);
+    print_filter("OFFLINE", add_offline);
+    print_filter("UNIX_SOCKETS", add_unix_sockets);
+    print_filter("TRUNCATE", add_truncate);
     return EXIT_SUCCESS;
 }

@@ -13,11 +13,13 @@
 #include "base/syscall.h"
 #include "sandbox/channel.h"
 #include "sandbox/command.h"
+#include "sandbox/descendants.h"
 #include "sandbox/namespace.h"
 #include "sandbox/root.h"
 
 enum {
     CENSUS_MS = 50,
+    SWEEP_MS = 10,  /* nothing announces that an orphan has been handed to a subreaper */
     GRACE_MS = 2000 /* for processes that outlive the command, such as a make that is tidying up */
 };
 
@@ -90,17 +92,19 @@ static gboolean arrange_descriptors(const Init *init, const Streams *streams)
     }
 }
 
+static gboolean is_first(const Init *init)
+{
+    return init->launch->policy->backend == BACKEND_NAMESPACES;
+}
+
 static gboolean isolate(const Launch *launch, GError **error)
 {
     auto_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
     if (sethostname(POLICY_HOSTNAME, strlen(POLICY_HOSTNAME)) < 0)
         return error_errno(error, "cannot set the sandbox's host name");
     /* Root's launcher may have done without a user namespace. */
-    if (!root_enter(launch->rules, error) || (geteuid() == 0 && !namespace_enter_user(proc, error)))
-        return FALSE;
-    /* This process holds the caller's whole environment, and capabilities. */
-    return prctl(PR_SET_DUMPABLE, 0) == 0 ||
-           error_errno(error, "cannot protect the sandbox's init");
+    return root_enter(launch->rules, error) &&
+           (geteuid() != 0 || namespace_enter_user(proc, error));
 }
 
 static gboolean set_up(Init *init, const Streams *streams, GError **error)
@@ -110,16 +114,21 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
     sigfillset(&all);
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    /* A launcher that died before the first call shows as a hang-up. */
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+    /* A launcher that died before the first call shows as a hang-up. Without a PID namespace, init
+     * has to outlive it to end the rest. */
+    if ((is_first(init) ? prctl(PR_SET_PDEATHSIG, SIGKILL) : prctl(PR_SET_CHILD_SUBREAPER, 1)) <
+            0 ||
         poll(&(struct pollfd){init->channel, 0, 0}, 1, 0) != 0 ||
         sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
-        (!launch->policy->net && setns(init->handover->network, CLONE_NEWNET) < 0) ||
+        (init->handover->network >= 0 && setns(init->handover->network, CLONE_NEWNET) < 0) ||
         !arrange_descriptors(init, streams) ||
         (init->children = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
         return error_errno(error, "cannot start the sandbox");
-    if (!isolate(launch, error))
+    if (is_first(init) && !isolate(launch, error))
         return FALSE;
+    /* This process holds the caller's whole environment, and capabilities. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return error_errno(error, "cannot protect the sandbox's init");
     if (streams->terminal.fd >= 0 && !set_up_terminal(init, &streams->terminal, error))
         return FALSE;
     for (int fd = 0; fd < 3; fd++)
@@ -154,11 +163,30 @@ static gboolean reap(Init *init)
     return pid == 0;
 }
 
-static void obey(const Init *init)
+static void signal_all(const Init *init, int number)
+{
+    if (is_first(init))
+        kill(-1, number);
+    else
+        descendants_signal(number);
+}
+
+G_GNUC_NORETURN static void abandon(Init *init)
+{
+    while (!is_first(init) && reap(init)) {
+        signal_all(init, SIGKILL);
+        poll(&(struct pollfd){init->children, POLLIN, 0}, 1, SWEEP_MS);
+    }
+    if (init->launch->leftover)
+        dir_remove_at(AT_FDCWD, init->launch->leftover);
+    _exit(1);
+}
+
+static void obey(Init *init)
 {
     Message message;
     if (!channel_receive(init->channel, &message, NULL))
-        _exit(1);
+        abandon(init);
     if (message.kind == MESSAGE_FOREGROUND)
         tcsetpgrp(init->terminal, getpgid(init->command));
     int number = message.kind == MESSAGE_SIGNAL ? message.value : SIGCONT;
@@ -174,14 +202,14 @@ static void end_the_rest(Init *init)
         return;
     if (init->terminal >= 0)
         sigqueue(init->job, SIGTERM, (union sigval){0});
-    kill(-1, SIGTERM);
-    kill(-1, SIGCONT);
+    signal_all(init, SIGTERM);
+    signal_all(init, SIGCONT);
     gint64 deadline = time_now(CLOCK_MONOTONIC) + GRACE_MS * NS_PER_MS;
     while (reap(init)) {
         gint64 left = (deadline - time_now(CLOCK_MONOTONIC)) / NS_PER_MS;
         if (left <= 0)
-            kill(-1, SIGKILL);
-        poll(&(struct pollfd){init->children, POLLIN, 0}, 1, left > 0 ? (int)left : -1);
+            signal_all(init, SIGKILL);
+        poll(&(struct pollfd){init->children, POLLIN, 0}, 1, left > 0 ? (int)left : SWEEP_MS);
     }
 }
 
@@ -248,7 +276,7 @@ void init_main(const Launch *launch, const Streams *streams, const Bounds *bound
     if (!set_up(&init, streams, &error)) {
         channel_send(channel, MESSAGE_FAILED, 0,
                      error ? error->message : "cannot start the sandbox", -1);
-        _exit(1);
+        abandon(&init);
     }
     supervise(&init);
     end_the_rest(&init);
@@ -257,6 +285,7 @@ void init_main(const Launch *launch, const Streams *streams, const Bounds *bound
     if (launch->end_fd >= 0 && init.limit != HIT_TIMEOUT)
         fd_write_all(launch->end_fd, &launch->end_mark, 1);
     channel_send(channel, MESSAGE_ENDED, init.status, NULL, -1);
-    for (;;)
+    while (is_first(&init))
         pause();
+    _exit(0);
 }

@@ -1,8 +1,9 @@
 #include "sandbox/landlock.h"
 
+#include <sys/prctl.h>
+
 #include "base/error.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "base/syscall.h"
 
 /* The kernel's interface, which distributions' headers trail by years. */
@@ -48,12 +49,12 @@ static gboolean allow_rule(const Ruleset *ruleset, const Rule *rule)
 {
     if (rule->kind == RULE_MASK || rule->kind == RULE_LINK)
         return TRUE;
-    guint64 rights = EXECUTE | READ_FILE | READ_DIR;
+    guint64 rights = READ_DIR | (rule->access == ACCESS_DENY ? 0 : EXECUTE | READ_FILE);
     if (rule->access == ACCESS_READ_WRITE)
         rights |= WRITE_FILE | TRUNCATE | CHANGE_ENTRIES |
                   (rule->kind == RULE_HOST || rule->kind == RULE_SOCKET ? RESOLVE_UNIX : 0);
     auto_fd int fd = file_open_at(AT_FDCWD, rule->path, O_PATH, 0);
-    return fd >= 0 && allow(ruleset, fd, rights);
+    return fd >= 0 ? allow(ruleset, fd, rights) : errno == ENOENT || errno == EACCES;
 }
 
 /* /dev/stdout opens the file anew, which is to give no more than the descriptor does. Pipes and
@@ -69,13 +70,13 @@ static void allow_streams(const Ruleset *ruleset)
     }
 }
 
-gboolean landlock_restrict(const GPtrArray *rules, GError **error)
+gboolean landlock_restrict(const GPtrArray *rules, gboolean own_root, GError **error)
 {
     int version = landlock_version();
     if (version < LANDLOCK_FILES)
         return TRUE;
     guint64 handled = EXECUTE | WRITE_FILE | READ_FILE | READ_DIR | CHANGE_ENTRIES |
-                      (version >= 3 ? TRUNCATE : 0) |
+                      (version >= LANDLOCK_TRUNCATE ? TRUNCATE : 0) |
                       (version >= LANDLOCK_NAMED_SOCKETS ? RESOLVE_UNIX : 0);
     guint64 files_network_scopes[] = {
         handled, 0,
@@ -84,7 +85,8 @@ gboolean landlock_restrict(const GPtrArray *rules, GError **error)
                                   sizeof files_network_scopes, 0);
     auto_fd int root = open("/", O_PATH | O_CLOEXEC);
     Ruleset ruleset = {fd, handled};
-    if (fd < 0 || !allow(&ruleset, root, READ_DIR))
+    if (fd < 0 || (own_root && !allow(&ruleset, root, READ_DIR)) ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno(error, "cannot set up Landlock");
     for (guint i = 0; i < rules->len; i++)
         if (!allow_rule(&ruleset, rules->pdata[i]))
@@ -93,42 +95,4 @@ gboolean landlock_restrict(const GPtrArray *rules, GError **error)
     allow_streams(&ruleset);
     return syscall(SYS_landlock_restrict_self, fd, 0) == 0 ||
            error_errno(error, "cannot turn on Landlock");
-}
-
-/* Landlock's rights only add up on the way down. */
-static void list_nested_grants(const Policy *policy, GPtrArray *caveats)
-{
-    const Rule *writable = NULL;
-    for (guint i = 0; i < policy->rules->len; i++) {
-        const Rule *rule = policy->rules->pdata[i];
-        if (writable && !path_below(rule->path, writable->path))
-            writable = NULL;
-        if (rule->kind == RULE_HOST && rule->access == ACCESS_READ_WRITE && !writable)
-            writable = rule;
-        else if (rule->kind == RULE_HOST && rule->access == ACCESS_READ_ONLY && writable)
-            g_ptr_array_add(
-                caveats,
-                g_strdup_printf("a unix socket in the read-only '%s' can be reached, as that "
-                                "lies in the read-write '%s'",
-                                rule->path, writable->path));
-    }
-}
-
-void landlock_list_caveats(const Policy *policy, GPtrArray *caveats)
-{
-    int version = landlock_version();
-    if (version < LANDLOCK_FILES)
-        g_ptr_array_add(
-            caveats,
-            g_strdup("this kernel has no usable Landlock, so the mounts are the only wall"));
-    if (version < LANDLOCK_ABSTRACT_SOCKETS && policy->net)
-        g_ptr_array_add(
-            caveats,
-            g_strdup(
-                "this kernel cannot keep the host's abstract unix sockets from a run with --net"));
-    if (version < LANDLOCK_NAMED_SOCKETS)
-        g_ptr_array_add(caveats, g_strdup("this kernel cannot stop a connection to a unix socket "
-                                          "in a read-only grant; deny the socket"));
-    else
-        list_nested_grants(policy, caveats);
 }

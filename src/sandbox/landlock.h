@@ -1,4 +1,4 @@
-/* Landlock: a second wall behind the mounts, and the only one around the host's unix sockets. */
+/* Landlock: a second wall behind the mounts, or the only one where there are no namespaces. */
 #pragma once
 
 #include "policy/policy.h"
@@ -6,6 +6,7 @@
 /* The first version of Landlock's interface that can do each. */
 enum {
     LANDLOCK_FILES = 2, /* version 1 would refuse every rename between two directories */
+    LANDLOCK_TRUNCATE = 3,
     LANDLOCK_ABSTRACT_SOCKETS = 6,
     LANDLOCK_NAMED_SOCKETS = 9,
 };
@@ -14,8 +15,5 @@ enum {
 int landlock_version(void);
 
 /* Confines this process to the paths of `rules` and to its standard streams, as far as the kernel
- * can. Needs no_new_privs or CAP_SYS_ADMIN. */
-gboolean landlock_restrict(const GPtrArray *rules, GError **error);
-
-/* Adds a sentence for each thing that this kernel cannot ensure under the policy. */
-void landlock_list_caveats(const Policy *policy, GPtrArray *caveats);
+ * can. Sets no_new_privs. With `own_root`, every directory can be listed. */
+gboolean landlock_restrict(const GPtrArray *rules, gboolean own_root, GError **error);

@@ -12,8 +12,16 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
+#include "sandbox/cure.h"
 
-#define REMEDY "berth needs unprivileged user namespaces; see 'berth doctor'"
+static gboolean refuse(GError **error, const char *action, const char *cause)
+{
+    g_autofree char *cure = cure_user_namespaces();
+    return error_set(error,
+                     "cannot %s: %s" NAMESPACE_NEED " (%s), or else "
+                     "--backend shim or --backend landlock, which are weaker; see 'berth doctor'",
+                     action, cause, cure);
+}
 
 static gboolean write_setting(int proc, const char *path, const char *text)
 {
@@ -26,21 +34,12 @@ gboolean namespace_enter_user(int proc, GError **error)
     g_autofree char *users = g_strdup_printf("%u %u 1", geteuid(), geteuid());
     g_autofree char *groups = g_strdup_printf("%u %u 1", getegid(), getegid());
     if (unshare(CLONE_NEWUSER) < 0)
-        return error_set(error, "cannot create a user namespace: %s; " REMEDY,
-                         errno == ENOSPC ? "their limit is reached" : g_strerror(errno));
+        return refuse(error, "create a user namespace",
+                      errno == ENOSPC ? "their limit is reached" : g_strerror(errno));
     return (write_setting(proc, "self/setgroups", "deny") &&
             write_setting(proc, "self/uid_map", users) &&
             write_setting(proc, "self/gid_map", groups)) ||
-           error_set(error, "cannot map the user: %s; " REMEDY, g_strerror(errno));
-}
-
-gboolean namespace_is_available(void)
-{
-    int status = -1;
-    pid_t child = fork();
-    if (child == 0)
-        _exit(namespace_enter_user(open("/proc", O_PATH | O_CLOEXEC), NULL) ? 0 : 1);
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+           refuse(error, "map the user", g_strerror(errno));
 }
 
 /* A user namespace would cost root its access to other users' checkouts. */
@@ -57,8 +56,25 @@ gboolean namespace_enter(GError **error)
     auto_fd int proc = open("/proc", O_PATH | O_CLOEXEC);
     if (!is_privileged() && !namespace_enter_user(proc, error))
         return FALSE;
-    return (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0) ||
-           error_set(error, "cannot create a mount namespace: %s; " REMEDY, g_strerror(errno));
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return refuse(error, "create a mount namespace", g_strerror(errno));
+    sys_allow_mounts();
+    return TRUE;
+}
+
+gboolean namespace_is_available(void)
+{
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(namespace_enter(NULL) ? 0 : 1);
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+void namespace_enter_if_possible(void)
+{
+    if (namespace_is_available())
+        namespace_enter(NULL);
 }
 
 struct Network {
@@ -89,8 +105,7 @@ int network_wait(Network *network, GError **error)
 {
     g_clear_pointer(&network->thread, g_thread_join);
     if (network->fd < 0)
-        error_set(error, "cannot create a network namespace: %s; " REMEDY,
-                  g_strerror(network->failure));
+        refuse(error, "set up the loopback network", g_strerror(network->failure));
     return network->fd;
 }
 

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* In every error that comes of their being forbidden; the cures follow. */
+#define NAMESPACE_NEED "; berth needs unprivileged user namespaces"
+
 /* Gives this process a private mount namespace and, unless it is privileged already, a user
  * namespace. Call it before any thread starts, and before opening what is to be mounted. */
 gboolean namespace_enter(GError **error);
@@ -11,8 +14,12 @@ gboolean namespace_enter(GError **error);
  * /proc in which the process shows. */
 gboolean namespace_enter_user(int proc, GError **error);
 
-/* Tries that in a child. Where it fails half way, a process is left without its ids. */
+/* Tries namespace_enter() in a child. Where it fails half way, a process is left without its ids.
+ */
 gboolean namespace_is_available(void);
+
+/* For work that runs no command, and so is only made easier by it. */
+void namespace_enter_if_possible(void);
 
 /* A network namespace that holds only a loopback interface. The kernel takes longer over it than
  * over all the rest of a sandbox, so a thread makes it while the launcher does other things. */

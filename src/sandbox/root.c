@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/syscall.h"
 #include "base/text.h"
+#include "policy/rules.h"
 
 /* The new root is put together on top of a directory that no rule can take anything from. */
 #define BUILD_SITE "/proc"
@@ -116,21 +117,9 @@ static gboolean pin_parents(Site *site, const Rule *rule, const Rule *above)
     return TRUE;
 }
 
-static const Rule *find_above(Site *site, const Rule *rule)
-{
-    const Rule *above = NULL;
-    while (site->above->len > 0 &&
-           !path_below(rule->path, (above = site->above->pdata[site->above->len - 1])->path)) {
-        g_ptr_array_set_size(site->above, (gint)site->above->len - 1);
-        above = NULL;
-    }
-    g_ptr_array_add(site->above, (gpointer)rule);
-    return above;
-}
-
 static gboolean enforce(Site *site, const Rule *rule)
 {
-    const Rule *above = find_above(site, rule);
+    const Rule *above = rules_enter(site->above, rule);
     if (rule->kind == RULE_LINK) {
         const char *name;
         auto_fd int parent = dir_make_parent_at(site->root, rule->path + 1, 0755, &name);

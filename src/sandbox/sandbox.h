@@ -1,14 +1,19 @@
-/* Runs a command under a policy, in namespaces.
+/* Runs a command under a policy, with any back end.
  *
- *   launcher -- init (PID 1, a session of its own) -- the job: the command's process group
+ *   launcher -- init (PID 1 or a subreaper, in its own session) -- the job: the command's process
+ * group
  *
- * The caller has called namespace_enter(), and has no thread but the Network's. */
+ * The caller has called sandbox_enter(), and has no thread but the Network's. */
 #pragma once
 
 #include "policy/policy.h"
 #include "sandbox/namespace.h"
 
-#define SANDBOX_BACKEND "namespaces"
+/* Enters the launcher's own namespaces, if the back end has any. */
+gboolean sandbox_enter(Backend backend, GError **error);
+
+/* NULL if the command gets no network of its own. */
+Network *sandbox_start_network(const Settings *settings);
 
 typedef enum {
     REMAP_AUTO, /* stderr and terminals */
@@ -20,12 +25,19 @@ typedef struct {
     const Policy *policy;
     const GPtrArray *rules; /* the policy's, as root_enter() wants them */
     char *const *argv;
-    Network *network; /* NULL if the policy allows the host's */
+    char *const *environment;
+    const char *workspace; /* as the command knows it */
+    const char *directory;
+    Network *network;
     RemapMode remap;
     /* If not -1, init writes `end_mark` here as soon as the command's processes have ended. The
      * launcher may be dead by then. */
     int end_fd;
     char end_mark;
+    /* Only without namespaces. */
+    const char *store;
+    const char *root;     /* a path in the store at which to make the run's /berth */
+    const char *leftover; /* a directory that init removes if the launcher dies */
 } Launch;
 
 typedef enum {
@@ -45,6 +57,8 @@ typedef struct {
     int interrupt;         /* the signal with which the user asked it to end, or 0 */
     gboolean ended_by_key; /* Ctrl-C killed it */
     pid_t init;
+    gint64 ended_at;       /* a later ctime in the stage is the back end's doing; 0 if none is */
+    char bypassed_by[256]; /* the first program that the shim could not serve, or "" */
 } Ending;
 
 /* Returns when every process inside has ended. Signals that would end the launcher go to the job

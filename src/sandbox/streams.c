@@ -29,7 +29,7 @@ static gboolean add_pipe(Streams *streams, int fd, GError **error)
 gboolean streams_init(Streams *streams, const Launch *launch, GError **error)
 {
     const Policy *policy = launch->policy;
-    const char *from = launch->remap == REMAP_NEVER ? NULL : policy->workspace;
+    const char *from = launch->remap == REMAP_NEVER ? NULL : launch->workspace;
     *streams = (Streams){.pipes = {{-1, -1}, {-1, -1}, {-1, -1}}, .master = -1};
     terminal_open(&streams->terminal);
     relay_init(&streams->relays[RELAY_KEYBOARD], streams->terminal.keyboard, -1, NULL, NULL);

@@ -43,7 +43,7 @@ int terminal_create_inner(const Terminal *terminal, int *master, GError **error)
         modes.c_iflag |= ICRNL;
         modes.c_lflag |= ICANON | ECHO | ISIG;
     }
-    *master = open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+    *master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
     auto_fd int slave = *master < 0 || unlockpt(*master) < 0
                             ? -1
                             : ioctl(*master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);

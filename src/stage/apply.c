@@ -217,7 +217,7 @@ static gboolean apply_changes(Stage *stage, const Wanted *wanted, const GArray *
     g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     Apply apply = {stage, wanted, tree, 0, dirs, files};
-    if (!stage_pass_time(stage, stage->draft->newest, &apply.stamp, error) ||
+    if (!file_pass_time(stage->clock, stage->draft->newest, &apply.stamp, error) ||
         !write_changes(&apply, changes, error))
         return FALSE;
 
@@ -238,6 +238,6 @@ gboolean stage_apply(Stage *stage, const Wanted *wanted, const GArray *changes, 
         return error_errno(error, "cannot create '%s' in the stage", wanted->directory);
 
     gint64 now;
-    return stage_pass_time(stage, stage->draft->newest, &stage->started, error) &&
-           stage_pass_time(stage, stage->started, &now, error);
+    return file_pass_time(stage->clock, stage->draft->newest, &stage->started, error) &&
+           file_pass_time(stage->clock, stage->started, &now, error);
 }

@@ -28,9 +28,20 @@ static gboolean is_fresh(Collect *collect, const struct stat *st)
 {
     Stage *stage = collect->stage;
     stage->draft->newest = MAX(stage->draft->newest, time_from_timespec(st->st_mtim));
-    gboolean fresh = time_from_timespec(st->st_ctim) > stage->started;
+    gint64 changed = time_from_timespec(st->st_ctim);
+    gboolean fresh = (stage->ended && changed > stage->ended ? time_from_timespec(st->st_mtim)
+                                                             : changed) > stage->started;
     stage->touched |= fresh;
     return fresh;
+}
+
+/* Without a user namespace, berth has no power over what a command has closed to its owner. */
+static void open_up(int dir, const char *name, const struct stat *st)
+{
+    mode_t needed = S_ISDIR(st->st_mode) ? S_IRUSR | S_IXUSR : S_ISREG(st->st_mode) ? S_IRUSR : 0;
+    if ((st->st_mode & needed) != needed &&
+        faccessat(dir, name, (int)(needed >> 6), AT_EACCESS) < 0)
+        fchmodat(dir, name, st->st_mode | needed, 0);
 }
 
 static gboolean is_whiteout(const struct stat *st)
@@ -70,6 +81,7 @@ static gboolean walk_unknown(Collect *collect, int dir, const char *path, gboole
     struct stat st;
     if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT || error_errno(error, "cannot examine '%s' in the stage", path);
+    open_up(dir, name, &st);
     if (is_fresh(collect, &st) && entry_kind_from_mode(st.st_mode) != ENTRY_NONE &&
         (time_from_timespec(st.st_mtim) > collect->stage->started ||
          !is_mere_copy(collect, path, &st))) {
@@ -173,6 +185,7 @@ static gboolean walk_source(Collect *collect, Entry *entry, int dir, const char 
     Stage *stage = collect->stage;
     FileStat stat = file_stat_from(st);
     is_fresh(collect, st);
+    open_up(dir, name, st);
     if (!file_stat_equal(&entry->stat, &stat)) {
         if (!(entry->kind == ENTRY_DIRECTORY ? find_removed(collect, entry, error)
                                              : reread(collect, entry, dir, error)))

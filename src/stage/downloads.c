@@ -5,6 +5,7 @@
 #include "base/dir.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/syscall.h"
 #include "base/text.h"
 #include "stage/layer.h"
 
@@ -37,7 +38,7 @@ static const char *use_memory(Downloads *downloads)
 {
     g_autofree char *path = path_join(downloads->store->path, "memory");
     if (!downloads->memory && dir_ensure(path, NULL) &&
-        mount("berth", path, "tmpfs", 0, "mode=0700") == 0)
+        sys_mount(path, "tmpfs", 0, "mode=0700") == 0)
         downloads->memory = g_steal_pointer(&path);
     return downloads->memory;
 }

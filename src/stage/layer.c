@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/syscall.h"
 
 #define OPAQUE "user.overlay.opaque"
 
@@ -66,12 +67,13 @@ static gboolean fold_subdirectory(Fold *fold, int from, int onto, const char *pa
         return TRUE;
     auto_fd int source = file_open_at(from, name, O_RDONLY | O_DIRECTORY, 0);
     char value = 0;
-    struct stat old;
+    struct stat old = {0};
     gboolean opaque =
         (fgetxattr(source, OPAQUE, &value, 1) == 1 && value == 'y') ||
         (fstatat(onto, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISDIR(old.st_mode));
     if (source < 0 || (opaque && !dir_remove_at(onto, name)) ||
-        (mkdirat(onto, name, 0700) < 0 && errno != EEXIST))
+        (mkdirat(onto, name, 0700) < 0 &&
+         (errno != EEXIST || fchmodat(onto, name, old.st_mode | 0700, 0) < 0)))
         return error_errno(error, "cannot copy '%s'", path);
 
     auto_fd int target = file_open_at(onto, name, O_RDONLY | O_DIRECTORY, 0);
@@ -144,7 +146,7 @@ gboolean layer_mount(const GPtrArray *layers, const char *work, const char *targ
                            : i == 1 ? ",lowerdir="
                                     : ":",
                            layers->pdata[i], fds);
-    if (!ready || mount("berth", target, "overlay", MS_NOSUID | MS_NODEV, options->str) < 0)
+    if (!ready || sys_mount(target, "overlay", MS_NOSUID | MS_NODEV, options->str) < 0)
         return error_errno(error, "cannot mount overlayfs");
 
     /* The kernel settles for a read-only mount if it cannot make its work directory, and for one

@@ -7,10 +7,6 @@
 #include "base/path.h"
 #include "stage/layer.h"
 
-enum {
-    CLOCK_PATIENCE_SECONDS = 5
-};
-
 static gboolean mount_draft(Stage *stage, const State *state, GError **error)
 {
     g_autoptr(GPtrArray) layers = snapshot_layers(stage->draft);
@@ -120,23 +116,6 @@ gboolean stage_save(Stage *stage, GError **error)
         return FALSE;
     stage->tree_changed = FALSE;
     return snapshot_save(stage->draft, error);
-}
-
-gboolean stage_pass_time(const Stage *stage, gint64 time, gint64 *now, GError **error)
-{
-    /* Files are dated by a clock that lags the system's, in steps of up to two seconds. */
-    gint64 deadline = g_get_monotonic_time() + (gint64)CLOCK_PATIENCE_SECONDS * G_USEC_PER_SEC;
-    for (guint tries = 0; g_get_monotonic_time() < deadline; tries++) {
-        struct stat st;
-        if (futimens(stage->clock, NULL) < 0 || fstat(stage->clock, &st) < 0)
-            return error_errno(error, "cannot read the store's clock");
-        *now = time_from_timespec(st.st_mtim);
-        if (*now > time)
-            return TRUE;
-        if (tries > 0)
-            g_usleep(500);
-    }
-    return error_set(error, "the clock of the store's filesystem is behind; try --cold");
 }
 
 void stage_note_stat(const Stage *stage, Entry *entry)

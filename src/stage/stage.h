@@ -16,7 +16,8 @@ typedef struct {
     int layer;     /* the root of the draft's own layer, where every change ends up */
     int clock;     /* a file to read the filesystem's time from */
     gint64
-        started; /* everything that berth wrote has a ctime up to this; the command's are later */
+        started;  /* everything that berth wrote has a ctime up to this; the command's are later */
+    gint64 ended; /* a later ctime is berth's again; 0 if it touched nothing after the command */
     gboolean mounted;
     gboolean tree_changed; /* since it was saved */
     gboolean touched;      /* anything in the layer was written to */
@@ -38,9 +39,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
 
 /* Writes the tree if it has changed, and the manifest. */
 gboolean stage_save(Stage *stage, GError **error);
-
-/* Waits until the filesystem's clock shows a time later than `time`, and sets *now to it. */
-gboolean stage_pass_time(const Stage *stage, gint64 time, gint64 *now, GError **error);
 
 /* Notes the stat that an entry has in the layer, which is how a later change to it is seen. */
 void stage_note_stat(const Stage *stage, Entry *entry);

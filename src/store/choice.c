@@ -125,6 +125,8 @@ static char *object_to_adoption(const Wish *wish, const GPtrArray *own_commands,
         return say(part, "sharing", "this checkout has been reset since it made it");
     if ((!mine || wish->only_shared) && !snapshot->shared)
         return say(part, "sharing", "it was made under --no-share");
+    if ((!mine || wish->only_shared) && snapshot->tied)
+        return say(part, "sharing", "a program that bypasses the shim helped to make it");
     *part = "deny";
     if ((reason = object_to_denied(wish, snapshot)))
         return reason;

@@ -90,7 +90,7 @@ static gboolean supersedes(const Snapshot *newer, const Snapshot *older)
         if (!strings_contain(newer->denied, older->denied->pdata[i]))
             return FALSE;
     return newer->made > older->made && newer->succeeded && (newer->shared || !older->shared) &&
-           clearance_covers(&older->holds, &newer->holds) &&
+           (older->tied || !newer->tied) && clearance_covers(&older->holds, &newer->holds) &&
            commands_cover(newer->commands, older->commands);
 }
 

@@ -59,11 +59,14 @@ json_t *key_new(const Store *store, const Policy *policy, GError **error)
         if (text_matches_any(variable->name, globs))
             json_object_set_new(variables, name, json_bytes(variable->value));
     }
+    /* Under landlock, outputs name the real paths in this checkout's part of the store. */
     struct utsname machine;
     uname(&machine);
-    return json_pack("{s{so} s{ss} s{ss} so so}", "path", "path", json_bytes(policy->workspace),
-                     "architecture", "architecture", machine.machine, "libc", "glibc",
-                     gnu_get_libc_version(), "tools", tools, "variables", variables);
+    return json_pack(
+        "{s{so} s{ss} s{ss} so so}", "path", "path",
+        json_bytes(policy->backend == BACKEND_LANDLOCK ? store->checkout_dir : policy->workspace),
+        "architecture", "architecture", machine.machine, "libc", "glibc", gnu_get_libc_version(),
+        "tools", tools, "variables", variables);
 }
 
 char *key_id(const json_t *key)

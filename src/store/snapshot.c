@@ -10,7 +10,7 @@
 static json_t *to_json(const Snapshot *s)
 {
     json_t *json = json_pack(
-        "{so ss so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb}", "made_on",
+        "{so ss so sI sI ss so so sO so so ss so ss sI sI so sb sb sb sb sb}", "made_on",
         json_deep_copy(s->made_on), "signer", s->signer, "branch", json_bytes(s->branch),
         "bottom_bytes", (json_int_t)s->bottom_bytes, "upper_bytes", (json_int_t)s->upper_bytes,
         "project", path_name(s->project_dir), "below", json_bytes_array(s->below), "denied",
@@ -18,7 +18,7 @@ static json_t *to_json(const Snapshot *s)
         "summary", summary_to_json(&s->summary), "head", s->head, "checkout",
         json_bytes(s->checkout), "installed", s->installed, "newest", (json_int_t)s->newest, "made",
         (json_int_t)s->made, "written", moment_to_json(&s->written), "shared", s->shared,
-        "succeeded", s->succeeded, "is_copy", s->is_copy, "has_news", s->has_news);
+        "succeeded", s->succeeded, "tied", s->tied, "is_copy", s->is_copy, "has_news", s->has_news);
     return clearance_add_to_json(&s->holds, json);
 }
 
@@ -50,6 +50,7 @@ static Snapshot *from_json(const Store *store, const json_t *json, const char *d
     s->written = moment_from_json(json_object_get(json, "written"));
     s->shared = json_get_boolean(json, "shared");
     s->succeeded = json_get_boolean(json, "succeeded");
+    s->tied = json_get_boolean(json, "tied");
     s->is_copy = json_get_boolean(json, "is_copy");
     s->has_news = json_get_boolean(json, "has_news");
     return s;

@@ -32,6 +32,7 @@ typedef struct {
     Moment written;
     gboolean shared;    /* not made under --no-share */
     gboolean succeeded; /* its outputs were last changed by a run that did */
+    gboolean tied;      /* its outputs may name the real paths of the checkout that made it */
     gboolean is_copy;   /* a draft whose layer is the whole workspace */
     gboolean has_news;  /* a draft with outputs that the snapshots below lack */
     json_t *loaded;     /* the manifest as it was read */

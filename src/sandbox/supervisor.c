@@ -1,0 +1,222 @@
+#include "sandbox/supervisor.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/syscall.h"
+#include "sandbox/channel.h"
+#include "sandbox/init.h"
+#include "sandbox/streams.h"
+
+enum {
+    EXIT_TIMEOUT = 124
+};
+
+typedef struct {
+    Streams streams;
+    Bounds bounds;
+    int channel;
+    int signals;
+    gboolean suspending; /* a SIGTSTP has been passed on */
+    gboolean keyed;      /* a signal came from a terminal */
+    gboolean ended;
+    Ending *ending;
+    GError *error;
+} Launcher;
+
+static sigset_t list_signals(void)
+{
+    static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
+    sigset_t set;
+    sigemptyset(&set);
+    for (gsize i = 0; i < G_N_ELEMENTS(caught); i++)
+        sigaddset(&set, caught[i]);
+    return set;
+}
+
+static int catch_signals(void)
+{
+    sigset_t set = list_signals();
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static void handle_signal(Launcher *self)
+{
+    struct signalfd_siginfo info;
+    if (read(self->signals, &info, sizeof info) != sizeof info || (pid_t)info.ssi_pid == getpid())
+        return;
+    int number = (int)info.ssi_signo;
+    if (number == SIGWINCH || number == SIGCONT)
+        terminal_copy_size(&self->streams.terminal, self->streams.master);
+    if (number == SIGWINCH && self->streams.terminal.wanted)
+        return; /* the inner terminal has told the job */
+    if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
+        self->ending->interrupt = number;
+    self->keyed |= number == SIGINT && info.ssi_code == SI_KERNEL;
+    self->suspending |= number == SIGTSTP;
+    channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
+}
+
+/* Stops with the job, so that the caller's shell takes over, and continues it afterwards. */
+static void suspend(Launcher *self, int number, gboolean with_group)
+{
+    streams_drain(&self->streams);
+    terminal_release(&self->streams.terminal);
+    sigset_t stop, old;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, &old);
+    kill(with_group ? 0 : getpid(), number);
+    sigprocmask(SIG_SETMASK, &old, NULL);
+    self->suspending = FALSE;
+}
+
+static void handle_stop(Launcher *self, int number)
+{
+    Terminal *terminal = &self->streams.terminal;
+    if ((number == SIGTTIN || number == SIGTTOU) && terminal->fd >= 0 && !terminal->wanted) {
+        terminal->wanted = TRUE;
+        terminal_take(terminal);
+        if (!terminal->taken)
+            suspend(self, number, TRUE);
+        channel_send(self->channel, MESSAGE_FOREGROUND, 0, NULL, -1);
+    } else if (self->suspending || terminal->taken) {
+        suspend(self, SIGTSTP, !self->suspending);
+        terminal_take(terminal);
+        channel_send(self->channel, MESSAGE_SIGNAL, SIGCONT, NULL, -1);
+    }
+}
+
+/* Without berth, the calling script would have had the signal too. */
+static void handle_key(Launcher *self, int number)
+{
+    self->ending->interrupt = number;
+    self->keyed = TRUE;
+    kill(0, number);
+}
+
+static void handle_end(Launcher *self, int status)
+{
+    Ending *ending = self->ending;
+    self->ended = TRUE;
+    if (self->bounds.pids && cgroup_was_hit(self->bounds.pids, CONTROLLER_PIDS))
+        ending->limit = MAX(ending->limit, HIT_PIDS);
+    if (self->bounds.memory && cgroup_was_hit(self->bounds.memory, CONTROLLER_MEMORY))
+        ending->limit = MAX(ending->limit, HIT_MEMORY);
+    ending->status = ending->limit == HIT_TIMEOUT ? EXIT_TIMEOUT
+                     : WIFSIGNALED(status)        ? 128 + WTERMSIG(status)
+                                                  : WEXITSTATUS(status);
+    ending->ended_by_key = self->keyed && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+    ending->killed =
+        ending->limit >= HIT_MEMORY || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
+static void handle_message(Launcher *self)
+{
+    Message message;
+    int fd = -1;
+    if (!channel_receive(self->channel, &message, &fd))
+        handle_end(self, SIGKILL); /* nothing else ends an init */
+    else if (message.kind == MESSAGE_FAILED && !self->error)
+        error_set(&self->error, "%s", message.text);
+    else if (message.kind == MESSAGE_TERMINAL)
+        streams_set_master(&self->streams, fd);
+    else if (message.kind == MESSAGE_EXEC_FAILED)
+        self->ending->exec_errno = message.value;
+    else if (message.kind == MESSAGE_KEY)
+        handle_key(self, message.value);
+    else if (message.kind == MESSAGE_STOPPED)
+        handle_stop(self, message.value);
+    else if (message.kind == MESSAGE_UNBOUNDED)
+        self->ending->unbounded = TRUE;
+    else if (message.kind == MESSAGE_LIMIT)
+        self->ending->limit = MAX(self->ending->limit, (Hit)message.value);
+    else if (message.kind == MESSAGE_ENDED)
+        handle_end(self, message.value);
+}
+
+static void serve(Launcher *self)
+{
+    while (!self->ended) {
+        struct pollfd fds[RELAY_COUNT + 2] = {[RELAY_COUNT] = {self->signals, POLLIN, 0},
+                                              {self->channel, POLLIN, 0}};
+        int timeout = streams_prepare(&self->streams, fds);
+        if (poll(fds, G_N_ELEMENTS(fds), timeout) <= 0)
+            continue;
+        streams_dispatch(&self->streams, fds);
+        if (fds[RELAY_COUNT].revents)
+            handle_signal(self);
+        if (fds[RELAY_COUNT + 1].revents)
+            handle_message(self);
+    }
+}
+
+static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
+{
+    int pair[2];
+    gboolean apart = launch->policy->backend == BACKEND_NAMESPACES;
+    gboolean offline = apart && !launch->policy->net;
+    int network = offline ? network_wait(launch->network, error) : -1;
+    if (offline && network < 0)
+        return -1;
+    if ((self->signals = catch_signals()) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0) {
+        error_errno(error, "cannot start the sandbox");
+        return -1;
+    }
+    self->channel = pair[0];
+    auto_fd int other = pair[1];
+    auto_fd int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    pid_t pid =
+        sys_clone(SIGCHLD | (apart ? CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS : 0));
+    if (pid == 0) {
+        close(self->channel);
+        init_main(launch, &self->streams, &self->bounds, &(Handover){other, network, mounts});
+    }
+    if (pid < 0)
+        error_errno(error, "cannot create the sandbox's namespaces");
+    streams_close_inner(&self->streams);
+    return pid;
+}
+
+gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error)
+{
+    Launcher self = {.channel = -1, .signals = -1, .ending = ending};
+    *ending = (Ending){0};
+    pid_t init =
+        streams_init(&self.streams, launch, &self.error) &&
+                bounds_prepare(&self.bounds, &launch->policy->memory, &launch->policy->pids,
+                               launch->policy->backend == BACKEND_NAMESPACES, &self.error)
+            ? start_init(&self, launch, &self.error)
+            : -1;
+    ending->init = MAX(init, 0);
+    ending->unbounded = self.bounds.refusal && !self.bounds.rlimit;
+    if (init > 0)
+        serve(&self);
+    streams_clear(&self.streams);
+    bounds_clear(&self.bounds);
+    fd_close(&self.channel);
+    fd_close(&self.signals);
+    if (self.error) {
+        *ending = (Ending){.init = ending->init};
+        g_propagate_error(error, self.error);
+    }
+    return !self.error;
+}
+
+void sandbox_release(Ending *ending)
+{
+    if (ending->init > 0 && kill(ending->init, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(ending->init, NULL, 0));
+    ending->init = 0;
+    sigset_t set = list_signals();
+    if (!ending->interrupt)
+        sigprocmask(SIG_UNBLOCK, &set, NULL);
+}

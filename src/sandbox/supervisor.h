@@ -1,0 +1,6 @@
+/* The launcher's side of a running command: it starts init, and relays streams and signals. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error);

@@ -1,0 +1,23 @@
+/* Translates between paths inside and real ones, by whole components. Nothing here changes errno.
+ * Each `buffer` has PATH_MAX bytes. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Reads the table, unless that has been done. */
+void map_load(void);
+
+/* The table's variable, whole; the library's path; that of the notes. NULL without a table. */
+const char *map_assignment(void);
+const char *map_library(void);
+const char *map_notes(void);
+
+/* False for most paths that map_in() would leave alone, judging by the first component. */
+bool map_concerns(const char *path);
+
+/* `path` itself, or the real path in `buffer`. A relative one starts at `dir`. */
+const char *map_in(int dir, const char *path, char *buffer);
+
+/* `real` itself, or the path inside in `buffer`. */
+const char *map_out(const char *real, char *buffer);

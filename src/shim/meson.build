@@ -1,0 +1,25 @@
+# These run inside other people's programs, so no sanitizer; and dlopen() needs its tail call.
+plain = ['b_sanitize=none', 'optimization=2']
+
+shared_module(
+  'shim',
+  'answers.c', 'environment.c', 'exec.c', 'files.c', 'image.c', 'libraries.c', 'map.c',
+  'program.c', 'raw.c', 'setup.c', 'sockets.c', 'temporary.c', 'walks.c',
+  name_prefix: '',
+  include_directories: include_directories('..'),
+  c_args: ['-ftls-model=initial-exec', '-fno-delete-null-pointer-checks'],
+  link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: plain,
+  install: true,
+  install_dir: private_dir,
+)
+
+executable(
+  'start',
+  'start.c',
+  include_directories: include_directories('..'),
+  override_options: plain,
+  install: true,
+  install_dir: private_dir,
+)

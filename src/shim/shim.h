@@ -1,0 +1,51 @@
+/* How the library stands in for libc's functions. Include this first.
+ *
+ * It runs inside every program of a build, so it uses libc alone. Wherever libc's own function may
+ * be called in a signal handler or after vfork(), the stand-in takes no lock and no heap. It is a
+ * convenience and never the boundary: Landlock judges the real paths. */
+#pragma once
+
+/* With these, libc's headers would rename the functions that are defined here, or define them. */
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
+#undef _FORTIFY_SOURCE
+
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "shim/map.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+typedef struct {
+    const char *name;
+    void *function;
+} Next;
+
+/* Finds the function now, if a constructor calls it before this library's has run. */
+void *next_find(Next *next);
+
+/* NEXT(f) is libc's f, once DECLARE_NEXT(f) has listed it for the constructor. */
+#define DECLARE_NEXT(name)                                                                         \
+    static Next next_##name __attribute__((section("shim_next"), used)) = {#name, NULL}
+#define NEXT(name) ((__typeof__(&(name)))next_find(&next_##name))
+
+/* The real path for one inside. It lasts until the calling function returns. */
+#define AT(dir, path) (map_concerns(path) ? map_in(dir, path, alloca(PATH_MAX)) : (path))
+#define IN(path) AT(AT_FDCWD, path)
+
+/* Defines a stand-in that only calls libc's function with other arguments. */
+#define WRAP(type, name, parameters, arguments)                                                    \
+    DECLARE_NEXT(name);                                                                            \
+    EXPORT type name parameters                                                                    \
+    {                                                                                              \
+        return NEXT(name) arguments;                                                               \
+    }                                                                                              \
+    DECLARE_NEXT_END
+#define DECLARE_NEXT_END struct Unused
+
+/* A system call that no stand-in sees. */
+long shim_syscall(long number, long a, long b, long c, long d);
