@@ -261,6 +261,10 @@ class Site:
         self._entry = ["nsenter", f"--target={holder.popen.pid}", "--user", "--mount",
                        "--preserve-credentials"]
 
+    def wrap(self, *argv):
+        """Start all later programs as arguments of this command. Call it after any `mount`."""
+        self._entry = [*self._entry, *argv]
+
     def mount_as_root(self, script):
         """Like `mount`, without a user namespace: devices and setuid programs work there."""
         self._entry_sets_user = True
