@@ -29,14 +29,10 @@ libraries = [
 top_dir = import('fs').parent(get_option('prefix') / get_option('bindir'))
 private_dir = top_dir / 'lib/berth'
 
-configure_file(
-  input: 'data/apparmor.in',
-  output: 'berth',
-  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')},
-  install_dir: top_dir / 'share/berth/apparmor',
-)
-
 subdir('src')
 subdir('src/shim')
+subdir('data')
 subdir('tests/unit')
 subdir('tests/fuzz')
+
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth', strip_directory: true)

@@ -90,6 +90,7 @@ core_sources = files(
   'stage/apply.c',
   'stage/classify.c',
   'stage/collect.c',
+  'stage/compile_commands.c',
   'stage/downloads.c',
   'stage/exact.c',
   'stage/export.c',
@@ -138,6 +139,7 @@ core_sources = files(
 
 cli_sources = files(
   'cli/check.c',
+  'cli/complete.c',
   'cli/console.c',
   'cli/dispatch.c',
   'cli/doctor.c',
@@ -150,6 +152,7 @@ cli_sources = files(
   'cli/items.c',
   'cli/keygen.c',
   'cli/policy.c',
+  'cli/program.c',
   'cli/pull.c',
   'cli/push.c',
   'cli/record.c',
@@ -185,8 +188,8 @@ record_sources = files(
   'cli/record/import.c',
   'cli/record/list.c',
   'cli/record/log.c',
-  'cli/record/main.c',
   'cli/record/mount.c',
+  'cli/record/program.c',
   'cli/record/recall.c',
   'cli/record/remove.c',
   'cli/record/shared.c',
@@ -234,17 +237,18 @@ core = declare_dependency(
 cli = static_library('cli', cli_sources, dependencies: core)
 executable('berth', 'cli/main.c', link_with: cli, dependencies: core, install: true)
 
-executable(
-  'berth-record',
-  record_sources,
-  link_with: cli,
-  dependencies: [
-    core,
-    dependency('fuse3', version: '>= 3.10', include_type: 'system'),
-    dependency('sqlite3'),
-  ],
-  install: true,
+record_libraries = [
+  core,
+  dependency('fuse3', version: '>= 3.10', include_type: 'system'),
+  dependency('sqlite3'),
+]
+record = declare_dependency(
+  link_with: [static_library('record', record_sources, dependencies: record_libraries), cli],
+  dependencies: record_libraries,
 )
+executable('berth-record', 'cli/record/main.c', dependencies: record, install: true)
+
+generate_manual = executable('generate-manual', 'cli/generate_manual.c', dependencies: record)
 
 remote_libraries = [core, dependency('hogweed'), dependency('libcurl'), dependency('libzstd')]
 remote = declare_dependency(

@@ -29,17 +29,19 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *placeholder; /* NULL for a switch */
+    const char *help;
+} CliOption;
+
+typedef struct {
+    const char *name;
     const char *arguments;
     const char *summary;
     const char *examples;
     Takes takes;
     guint min_args;
     guint max_args;
-    struct {
-        const char *name;
-        const char *placeholder; /* NULL for a switch */
-        const char *help;
-    } options[MAX_OPTIONS];
+    CliOption options[MAX_OPTIONS];
     gboolean (*execute)(Invocation *invocation, GError **error);
     int (*delegate)(char **argv); /* takes the place of all but the name and the summary */
 } CliCommand;
@@ -51,7 +53,18 @@ typedef struct {
     const CliCommand *const *commands; /* ends with NULL */
 } CliProgram;
 
+extern const CliProgram CLI_PROGRAM;
+
 int cli_main(const CliProgram *program, int argc, char **argv);
+const CliCommand *cli_find_command(const CliProgram *program, const char *name);
+
+/* The options that a command takes, as CliOptions. */
+GArray *cli_list_options(const CliCommand *command);
+
+/* Prints what can stand in the place of the last of `words`, for the shells' completion scripts: a
+ * line of a word, a tab and a description for each; or ":files"; or ":command" and the number of
+ * words before the command that is to be run. */
+int cli_complete(const CliProgram *program, char **words);
 
 extern const CliCommand CLI_RUN, CLI_SHELL, CLI_EXPORT, CLI_EXPLAIN, CLI_RESET, CLI_POLICY, CLI_WHY,
     CLI_INIT, CLI_TRUST, CLI_DOCTOR, CLI_CHECK, CLI_VERIFY, CLI_STATE, CLI_GC, CLI_VOLUME, CLI_FSCK,

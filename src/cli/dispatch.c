@@ -34,7 +34,7 @@ static void settle_process(void)
     sigprocmask(SIG_BLOCK, &broken_pipe, NULL);
 }
 
-static const CliCommand *find_command(const CliProgram *program, const char *name)
+const CliCommand *cli_find_command(const CliProgram *program, const char *name)
 {
     const CliCommand *const *command = program->commands;
     while (*command && g_strcmp0(name, (*command)->name) != 0)
@@ -54,7 +54,8 @@ static void reject(const CliProgram *program, const char *word)
             nearest = (*command)->name;
         }
     }
-    g_autofree char *installed = find_command(program, "run") ? g_find_program_in_path(word) : NULL;
+    g_autofree char *installed =
+        cli_find_command(program, "run") ? g_find_program_in_path(word) : NULL;
     if (installed && best > 1)
         console_say("'%s' is not a command; did you mean 'berth run -- %s'?", word, word);
     else if (nearest)
@@ -73,11 +74,13 @@ static int dispatch(const CliProgram *program, int argc, char **argv)
         argv[1] = name;
     }
     const char *word = argc > 1 ? argv[1] : NULL;
-    if (find_command(program, word))
-        return cli_invoke(program, find_command(program, word), argv + 1);
-    if (g_strcmp0(word, "help") == 0 && find_command(program, argv[2]))
-        return cli_invoke(program, find_command(program, argv[2]),
+    if (cli_find_command(program, word))
+        return cli_invoke(program, cli_find_command(program, word), argv + 1);
+    if (g_strcmp0(word, "help") == 0 && cli_find_command(program, argv[2]))
+        return cli_invoke(program, cli_find_command(program, argv[2]),
                           (char *[]){argv[2], (char *)"--help", NULL});
+    if (g_strcmp0(word, "__complete") == 0)
+        return cli_complete(program, argv + 2);
     if (g_strcmp0(word, "--version") == 0) {
         puts("berth " BERTH_VERSION);
         return EXIT_SUCCESS;

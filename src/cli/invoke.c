@@ -12,15 +12,12 @@
 
 typedef struct {
     Settings *flags;
-    char *directory;
     GHashTable *options;
-    gboolean json;
 } Parsed;
 
 static void parsed_clear(Parsed *parsed)
 {
     g_ptr_array_unref(parsed->flags);
-    g_free(parsed->directory);
     g_hash_table_unref(parsed->options);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parsed, parsed_clear)
@@ -41,7 +38,8 @@ static gboolean take_setting(const char *name, const char *value, gpointer data,
 static gboolean take_option(const char *name, const char *value, gpointer data,
                             G_GNUC_UNUSED GError **error)
 {
-    g_ptr_array_add(g_hash_table_lookup(((Parsed *)data)->options, name + strlen("--")),
+    const char *option = g_str_equal(name, "-C") ? "directory" : name + strlen("--");
+    g_ptr_array_add(g_hash_table_lookup(((Parsed *)data)->options, option),
                     g_strdup(value ? value : ""));
     return TRUE;
 }
@@ -54,22 +52,56 @@ const GPtrArray *cli_option_list(const Invocation *invocation, const char *name)
 const char *cli_option(const Invocation *invocation, const char *name)
 {
     const GPtrArray *values = cli_option_list(invocation, name);
-    return values->len > 0 ? values->pdata[values->len - 1] : NULL;
-}
-
-static void add_entry(GOptionGroup *group, GOptionEntry entry)
-{
-    g_option_group_add_entries(group, (GOptionEntry[]){entry, {0}});
+    return values && values->len > 0 ? values->pdata[values->len - 1] : NULL;
 }
 
 /* Values are taken as file names, which is to say as bytes. */
-static void add_callback(GOptionGroup *group, const char *name, GOptionArgFunc take,
-                         const char *placeholder, const char *help)
+static void add_callback(GOptionGroup *group, const CliOption *option, GOptionArgFunc take)
 {
-    add_entry(group, (GOptionEntry){name, g_str_equal(name, "quiet") ? 'q' : 0,
-                                    placeholder ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
-                                    G_OPTION_ARG_CALLBACK, G_GNUC_EXTENSION(gpointer) take, help,
-                                    placeholder});
+    char letter = g_str_equal(option->name, "quiet")       ? 'q'
+                  : g_str_equal(option->name, "directory") ? 'C'
+                                                           : 0;
+    GOptionEntry entry = {option->name,
+                          letter,
+                          option->placeholder ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
+                          G_OPTION_ARG_CALLBACK,
+                          G_GNUC_EXTENSION(gpointer) take,
+                          option->help,
+                          option->placeholder};
+    g_option_group_add_entries(group, (GOptionEntry[]){entry, {0}});
+}
+
+GArray *cli_list_options(const CliCommand *command)
+{
+    GArray *options = g_array_new(FALSE, FALSE, sizeof(CliOption));
+    g_array_append_val(options, ((CliOption){"directory", "DIR", "Act as if started in DIR"}));
+    if (command->takes & TAKES_JSON)
+        g_array_append_val(options, ((CliOption){"json", NULL, "Print JSON"}));
+    for (gsize i = 0; i < MAX_OPTIONS && command->options[i].name; i++)
+        g_array_append_val(options, command->options[i]);
+    for (Key key = 0; (command->takes & TAKES_SETTINGS) && key < KEY_COUNT; key++) {
+        const KeyInfo *info = key_info(key);
+        g_array_append_val(options, ((CliOption){info->flag, info->placeholder, info->help}));
+    }
+    return options;
+}
+
+/* Adds the nearest option to GLib's message about an unknown one. */
+static void suggest_option(const GArray *all, GError *error)
+{
+    const char *dashes = strstr(error->message, " --");
+    g_autofree char *typed = dashes ? g_strndup(dashes + 3, strcspn(dashes + 3, "=")) : NULL;
+    const char *nearest = NULL;
+    for (guint i = 0, best = 3; typed && i < all->len; i++) {
+        const char *name = g_array_index(all, CliOption, i).name;
+        if (text_distance(typed, name) < best) {
+            best = text_distance(typed, name);
+            nearest = name;
+        }
+    }
+    g_autofree char *old = error->message;
+    error->message =
+        nearest ? g_strdup_printf("%s (did you mean --%s?)", old, nearest) : g_strdup(old);
 }
 
 static gboolean parse(const CliCommand *command, char ***args, Parsed *parsed, GError **error)
@@ -81,20 +113,19 @@ static gboolean parse(const CliCommand *command, char ***args, Parsed *parsed, G
     g_option_context_set_description(options, command->examples);
     g_option_context_set_strict_posix(options, (command->takes & TAKES_COMMAND) != 0);
 
-    add_entry(group, (GOptionEntry){"directory", 'C', 0, G_OPTION_ARG_FILENAME, &parsed->directory,
-                                    "Act as if started in DIR", "DIR"});
-    if (command->takes & TAKES_JSON)
-        add_entry(group, (GOptionEntry){"json", 0, 0, G_OPTION_ARG_NONE, &parsed->json,
-                                        "Print JSON", NULL});
-    for (gsize i = 0; i < MAX_OPTIONS && command->options[i].name; i++) {
-        add_callback(group, command->options[i].name, take_option, command->options[i].placeholder,
-                     command->options[i].help);
-        g_hash_table_insert(parsed->options, (char *)command->options[i].name, strings_new());
+    g_autoptr(GArray) all = cli_list_options(command);
+    guint own = all->len - (command->takes & TAKES_SETTINGS ? KEY_COUNT : 0);
+    for (guint i = 0; i < all->len; i++) {
+        const CliOption *option = &g_array_index(all, CliOption, i);
+        add_callback(group, option, i < own ? take_option : take_setting);
+        if (i < own)
+            g_hash_table_insert(parsed->options, (char *)option->name, strings_new());
     }
-    for (Key key = 0; (command->takes & TAKES_SETTINGS) && key < KEY_COUNT; key++)
-        add_callback(group, key_info(key)->flag, take_setting, key_info(key)->placeholder,
-                     key_info(key)->help);
-    return g_option_context_parse_strv(options, args, error);
+    if (g_option_context_parse_strv(options, args, error))
+        return TRUE;
+    if (g_error_matches(*error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION))
+        suggest_option(all, *error);
+    return FALSE;
 }
 
 static gboolean check_count(const CliCommand *command, char **args, char **after, GError **error)
@@ -127,7 +158,8 @@ static void die_of_interrupt(void)
 static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocation *invocation,
                         GError **error)
 {
-    const char *typed = parsed->directory ? parsed->directory : ".";
+    const char *typed =
+        cli_option(invocation, "directory") ? cli_option(invocation, "directory") : ".";
     g_autofree char *directory = chdir(typed) == 0 ? realpath(".", NULL) : NULL;
     if (!directory)
         return error_errno(error, "cannot enter '%s'", typed);
@@ -183,7 +215,8 @@ int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv
         return runs ? EXIT_BERTH_FAILED : EXIT_USAGE;
     }
 
-    Invocation invocation = {NULL, args, parsed.json, after, parsed.options, 0};
+    Invocation invocation = {NULL, args, FALSE, after, parsed.options, 0};
+    invocation.json = cli_option(&invocation, "json") != NULL;
     if (execute(command, &parsed, &invocation, &error))
         return invocation.status;
     console_say("%s", error->message);

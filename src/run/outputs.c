@@ -59,9 +59,9 @@ gboolean outputs_export(Context *context, const char *path, const char *destinat
     g_autoptr(Stage) stage = inner ? open_last(context, &state, error) : NULL;
     if (!stage)
         return FALSE;
-    return target ? export_to(stage->workspace, inner, target, error)
-                  : export_to_checkout(stage->workspace, stage->tree, context->policy->scope, inner,
-                                       context->checkout->root, error);
+    return target
+               ? export_to(stage->workspace, context->policy, inner, target, error)
+               : export_to_checkout(stage->workspace, stage->tree, context->policy, inner, error);
 }
 
 static gboolean forget(State *state, GError **error)

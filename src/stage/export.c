@@ -5,12 +5,31 @@
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "stage/compile_commands.h"
 
 typedef struct {
     int workspace;
-    const Tree *tree;
-    const Scope *scope; /* NULL unless the copy goes to the same place in the checkout */
+    const Policy *policy;
+    const Tree *tree; /* NULL unless the copy goes to the same place in the checkout */
 } Export;
+
+/* FALSE with errno. */
+static gboolean copy_database(const Export *export, int from, const char *name, int dir,
+                              const char *to)
+{
+    struct stat st;
+    auto_fd int in = file_open_regular_at(from, name, &st);
+    g_autofree char *text = in < 0 ? NULL : g_try_malloc0((gsize)st.st_size + 1);
+    if (!text || fd_read_all(in, text, (gsize)st.st_size, 0) < 0)
+        return FALSE;
+    /* Under landlock, tools have seen the stage's real path. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", export->workspace);
+    g_autofree char *real = file_read_link_at(AT_FDCWD, link);
+    g_autoptr(GString) mapped = compile_commands_map(
+        text, (const char *[]){export->policy->workspace, real, NULL}, export->policy->checkout);
+    auto_fd int out = file_open_at(dir, to, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    return out >= 0 && fd_write_all(out, mapped->str, mapped->len);
+}
 
 /* A symlink is copied as a symlink, and one on the host is never written through. */
 static gboolean copy(const Export *export, const char *path, int dir, const char *name,
@@ -22,14 +41,16 @@ static gboolean copy(const Export *export, const char *path, int dir, const char
     if (from < 0 || fstatat(from, from_name, &st, AT_SYMLINK_NOFOLLOW) < 0)
         return error_errno(error, "cannot export '%s'", path);
     if (path_has_git(path) || entry_kind_from_mode(st.st_mode) == ENTRY_NONE ||
-        (export->scope &&
-         (entry_is_source(tree_find(export->tree, path)) || scope_is_hidden(export->scope, path))))
+        (export->tree && (entry_is_source(tree_find(export->tree, path)) ||
+                          scope_is_hidden(export->policy->scope, path))))
         return TRUE;
 
     if (!S_ISDIR(st.st_mode)) {
         g_autofree char *id = hash_random_id();
         g_autofree char *temporary = g_strconcat(".berth-", id, NULL);
-        gboolean done = (file_copy_at(from, from_name, dir, temporary) &&
+        gboolean is_database = S_ISREG(st.st_mode) && g_str_equal(from_name, COMPILE_COMMANDS);
+        gboolean done = ((is_database ? copy_database(export, from, from_name, dir, temporary)
+                                      : file_copy_at(from, from_name, dir, temporary)) &&
                          renameat(dir, temporary, dir, name) == 0) ||
                         error_errno(error, "cannot export '%s'", path);
         unlinkat(dir, temporary, 0);
@@ -60,18 +81,18 @@ static gboolean check_present(int workspace, const char *path, GError **error)
     return error_errno(error, "cannot export '%s' from the stage", path);
 }
 
-gboolean export_to_checkout(int workspace, const Tree *tree, const Scope *scope, const char *path,
-                            const char *checkout, GError **error)
+gboolean export_to_checkout(int workspace, const Tree *tree, const Policy *policy, const char *path,
+                            GError **error)
 {
     if (!check_present(workspace, path, error))
         return FALSE;
     const char *name;
-    auto_fd int root = file_open_at(AT_FDCWD, checkout, O_PATH | O_DIRECTORY, 0);
+    auto_fd int root = file_open_at(AT_FDCWD, policy->checkout, O_PATH | O_DIRECTORY, 0);
     auto_fd int parent = root < 0 ? -1 : dir_make_parent_at(root, path, 0777, &name);
     if (parent < 0)
         return error_errno(error, "cannot make room for '%s' in the checkout, following no symlink",
                            path);
-    return copy(&(Export){workspace, tree, scope}, path, parent, name, error);
+    return copy(&(Export){workspace, policy, tree}, path, parent, name, error);
 }
 
 gboolean export_all(int workspace, const Tree *tree, const Policy *policy, gboolean succeeded,
@@ -81,13 +102,14 @@ gboolean export_all(int workspace, const Tree *tree, const Policy *policy, gbool
         const char *path = policy->exports->pdata[i];
         struct stat st;
         if ((succeeded || file_stat_at(workspace, path, &st)) &&
-            !export_to_checkout(workspace, tree, policy->scope, path, policy->checkout, error))
+            !export_to_checkout(workspace, tree, policy, path, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean export_to(int workspace, const char *path, const char *destination, GError **error)
+gboolean export_to(int workspace, const Policy *policy, const char *path, const char *destination,
+                   GError **error)
 {
     if (!check_present(workspace, path, error))
         return FALSE;
@@ -99,5 +121,5 @@ gboolean export_to(int workspace, const char *path, const char *destination, GEr
     if (parent < 0)
         return error_errno(error, "cannot export to '%s'", dir);
     const char *name = path_name(into ? path : destination);
-    return copy(&(Export){workspace, NULL, NULL}, path, parent, *name ? name : ".", error);
+    return copy(&(Export){workspace, policy, NULL}, path, parent, *name ? name : ".", error);
 }

@@ -7,6 +7,8 @@
 extern const CliCommand RECORD_WRITE, RECORD_IMPORT, RECORD_GET, RECORD_LIST, RECORD_REMOVE,
     RECORD_RECALL, RECORD_LOG, RECORD_MOUNT;
 
+extern const CliProgram RECORD_PROGRAM;
+
 /* The socket of the run that this process is in; NULL on the host. */
 const char *record_socket(void);
 
