@@ -2,11 +2,14 @@
 """
 
 import atexit
+import ctypes
 import functools
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+import pytest
 
 DOCKER_FILTER = r"""
 #define _GNU_SOURCE
@@ -51,6 +54,53 @@ int main(int argc, char **argv)
 }
 """
 
+# A child answers the question for Landlock's version, and ends with the program.
+OLDER_LANDLOCK = r"""
+#define _GNU_SOURCE
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_landlock_create_ruleset, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    pid_t parent = getpid();
+
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                           &filter);
+    if (argc < 3 || listener < 0)
+        return 99;
+    if (fork() != 0)
+        return execvp(argv[2], argv + 2);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (getppid() == parent) {
+        struct seccomp_notif question = {0};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &question) == 0)
+            ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+                  &(struct seccomp_notif_resp){.id = question.id, .val = atoi(argv[1])});
+    }
+}
+"""
+
+LANDLOCK_VERSION = ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1)
+
+both_backends = pytest.mark.parametrize("backend", ["landlock", "shim"])
+
 
 @functools.cache
 def compiled(source, *flags):
@@ -78,3 +128,14 @@ def without_namespaces(site, how):
         if site.uid == 0:
             site.wrap("setpriv", "--bounding-set=-all")
     return site
+
+
+def with_backend(site, backend, how="limit"):
+    """Forbid namespaces, and choose a back end in the user's config."""
+    site.home.write(".config/berth/config.yaml", f"backend: {backend}\n")
+    return without_namespaces(site, how)
+
+
+def landlock_version(version):
+    """A command under which the kernel seems to have no later Landlock than this."""
+    return [compiled(OLDER_LANDLOCK), str(min(version, LANDLOCK_VERSION))]

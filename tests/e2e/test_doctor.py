@@ -1,16 +1,16 @@
 """`berth doctor` tries each facility, and gives cause and cure for each that fails."""
 
-import json
+import re
+from pathlib import Path
 
 import pytest
 
 from harness import BERTH
 from probe import doctor, refusal
+from restrictions import without_namespaces
+from stores import without_leak_check
 
-# The limit belongs to the new user namespace, so the machine's own is untouched.
-WITHOUT_USER_NAMESPACES = [
-    "unshare", "--map-current-user", "--keep-caps", "sh", "-ec",
-    'echo 0 > /proc/sys/user/max_user_namespaces; exec setpriv --ambient-caps=-all "$@"', "sh"]
+PROFILE = Path(BERTH).resolve().parents[1] / "share/berth/apparmor/berth"
 
 
 def assert_explained(check):
@@ -30,14 +30,44 @@ def test_machine_that_can_run(request, user):
             assert not check["required"] and check["cure"] in text
 
 
-def test_user_namespaces_are_unavailable(project):
-    result = project.host(*WITHOUT_USER_NAMESPACES, BERTH, "doctor", "--json", status=1)
-    report = json.loads(result.stdout)
-    (check,) = [check for check in report["checks"] if check["name"] == "user namespaces"]
-    assert_explained(check)
-    assert not report["ok"] and "max_user_namespaces" in check["cure"]
+def assert_offers(text, cure):
+    assert cure in text and "--backend shim" in text and "--backend landlock" in text
+
+
+@pytest.mark.parametrize("how, cure", [
+    ("limit", "sysctl user.max_user_namespaces="),
+    ("seccomp", "--security-opt seccomp=unconfined")], ids=["limit", "seccomp"])
+def test_user_namespaces_are_unavailable(site, plain, how, cure):
+    without_namespaces(site, how)
+    checks = doctor(plain, status=1)
+    assert_explained(checks["user namespaces"])
+    assert_offers(checks["user namespaces"]["cure"], cure)
+    assert checks["landlock"]["ok"] and checks["seccomp"]["ok"]
     for flags in ("", "--live"):
-        assert "user namespace" in refusal(project, flags, under=WITHOUT_USER_NAMESPACES)
+        assert_offers(refusal(plain, flags), cure)
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ("-P self/uid_map -e inject=openat:error=EACCES", "map the user"),
+    ("-e inject=ioctl:error=EPERM", "loopback")], ids=["uid-map", "loopback"])
+def test_apparmor_lets_a_namespace_be_made_and_refuses_its_use(site, plain, fault, cause):
+    kernel = site.directory("kernel", {
+        "apparmor_restrict_unprivileged_userns": "1\n",
+        "random/boot_id": Path("/proc/sys/kernel/random/boot_id").read_text()})
+    site.mount(f"mount --bind {kernel.path} /proc/sys/kernel")
+    site.wrap("strace", "-f", "-o", "/dev/null", *fault.split())
+    site.env.update(without_leak_check(site))
+    (check, *_) = (check for check in doctor(plain, status=1).values()
+                   if cause in (check["cause"] or ""))
+    # strace would wait for what a staged run leaves working in the background.
+    for text in (check["cure"], refusal(plain, "--live")):
+        assert_offers(text, "apparmor_parser -r /etc/apparmor.d/berth")
+        assert Path(re.search("cp '(.*?)' ", text)[1]).samefile(PROFILE)
+
+
+def test_apparmor_profile_names_the_installed_program():
+    (name,) = re.findall(r'^profile berth "(/[^{"]*)', PROFILE.read_text(), re.MULTILINE)
+    assert Path(name).samefile(BERTH) and "\n  userns,\n" in PROFILE.read_text()
 
 
 def test_git_is_missing(site):
