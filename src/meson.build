@@ -127,6 +127,7 @@ core_sources = files(
   'tree/git.c',
   'tree/hook.c',
   'tree/ignore.c',
+  'tree/known.c',
   'tree/pins.c',
   'tree/scan.c',
   'tree/scope.c',

@@ -173,15 +173,9 @@ Sources *context_scan(const Context *context, GError **error)
 Wish context_wish(const Context *context, const Policy *policy, const json_t *key,
                   const Command *command, const Tree *tree)
 {
-    return (Wish){context->store,
-                  key,
-                  command,
-                  policy->scope->denied,
-                  context->trusted_keys,
-                  &policy->clearance,
-                  tree,
-                  summary_of(tree),
-                  FALSE};
+    return (Wish){
+        context->store,     key,         command, policy->scope->denied, context->trusted_keys,
+        &policy->clearance, .tree = tree};
 }
 
 gint64 context_max_size(const Context *context)

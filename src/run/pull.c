@@ -159,6 +159,7 @@ json_t *pull_execute(Context *context, GError **error)
     if (!sources)
         return NULL;
     Wish wish = context_wish(context, context->policy, key, NULL, sources->tree);
+    wish.summary = summary_of(sources->tree);
     g_auto(Pull) pull = {context, &wish, sources, .bounded = FALSE};
     auto_fd int pin = store_pin_snapshots(context->store);
     if (!pull_nearest(&pull, error))

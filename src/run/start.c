@@ -100,6 +100,8 @@ static gboolean is_displaced(const Run *run)
 static Choice *choose(Run *run, gboolean *copy, GError **error)
 {
     Context *context = run->context;
+    if (run->cold || is_displaced(run))
+        run->wish.summary = summary_of(run->sources->tree);
     if ((run->cold && run->is_trial) || is_displaced(run))
         return start_wants_copy(context, NULL, copy, error) ? choice_new() : NULL;
     if (run->cold) {

@@ -255,7 +255,7 @@ static Snapshot *find_earlier_own(const Wish *wish)
     return newest;
 }
 
-Choice *choice_make(const Wish *wish, Snapshot *own)
+Choice *choice_make(Wish *wish, Snapshot *own)
 {
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
     g_autoptr(GPtrArray) none = commands_new();
@@ -268,12 +268,16 @@ Choice *choice_make(const Wish *wish, Snapshot *own)
     }
     g_autoptr(GPtrArray) own_commands = own ? g_ptr_array_ref(own->commands) : NULL;
     if (own) {
-        Candidate candidate = {own, .fit = fit_of(wish, own)};
+        Candidate candidate = {.snapshot = own};
         if (is_acceptable(&search, own, TRUE))
             weigh(&search, &candidate, TRUE);
         g_clear_pointer(&candidate.snapshot, snapshot_free);
     }
+    /* Equal sources have equal summaries, and making one reads the whole tree. */
+    gboolean unchanged = search.choice->snapshot && search.distance == 0;
+    wish->summary = unchanged ? search.choice->snapshot->summary : summary_of(wish->tree);
     if (search.choice->snapshot) {
+        search.fit = fit_of(wish, search.choice->snapshot);
         search.own_commands = own_commands;
         if (search.distance == 0 && commands_find(own_commands, wish->command->id))
             return search.choice;

@@ -11,7 +11,7 @@ typedef struct {
     const GPtrArray *trusted; /* keys; if there are any, one must have signed what was pulled */
     const Clearance *clearance;
     const Tree *tree;
-    Summary summary;
+    Summary summary;      /* of the tree; set by choice_make() */
     gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
 } Wish;
 
@@ -24,7 +24,7 @@ typedef struct {
 } Choice;
 
 /* Takes over `own`, the checkout's draft or base, which may be NULL. */
-Choice *choice_make(const Wish *wish, Snapshot *own);
+Choice *choice_make(Wish *wish, Snapshot *own);
 
 /* Why a checkout with no outputs must not adopt this snapshot, whatever its files are; NULL if it
  * may. Sets *part. */

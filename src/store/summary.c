@@ -12,6 +12,13 @@ static void add_entry(Hasher *hasher, const Entry *entry)
     hasher_add(hasher, &entry->hash, sizeof entry->hash);
 }
 
+static gboolean is_one_of(const char *name, char *const *names)
+{
+    while (*names && (**names != *name || !g_str_equal(*names, name)))
+        names++;
+    return *names != NULL;
+}
+
 static void finish(Hasher *hasher, char id[SUMMARY_ID_SIZE])
 {
     g_autofree char *text = hash_to_id(hasher_finish(hasher));
@@ -32,10 +39,11 @@ Summary summary_of(const Tree *tree)
         if (!entry_is_source(entry))
             continue;
         add_entry(&sources, entry);
-        gboolean is_installed = g_strv_contains((const char **)installed, path_name(entry->path));
+        const char *name = path_name(entry->path);
+        gboolean is_installed = is_one_of(name, installed);
         if (is_installed)
             add_entry(&installs, entry);
-        if (is_installed || g_strv_contains((const char **)fetched, path_name(entry->path)))
+        if (is_installed || is_one_of(name, fetched))
             add_entry(&locks, entry);
 
         const guint8 *b = entry->hash.bytes;

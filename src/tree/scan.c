@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tree/known.h"
 #include "tree/stand_in.h"
 #include "tree/tree_file.h"
 
@@ -23,10 +24,18 @@ typedef struct {
     const Scope *scope;
     Sources *sources;
     GPtrArray *repositories;
-    Tree *known;
+    const char *cache;
+    Observer *observer;
+    Known *known; /* what it vouches for stays out of the sources' tree until the end */
     gint64 started;
     gint learned; /* whether `known` lacks something that is worth remembering */
 } Scan;
+
+static void add_file(Scan *scan, const char *path)
+{
+    if (!known_claim(scan->known, path))
+        tree_add(scan->sources->tree, path, ENTRY_FILE);
+}
 
 static void repository_free(gpointer data)
 {
@@ -90,7 +99,7 @@ static void add_untracked(Scan *scan, const GPtrArray *paths)
         if (nested)
             add_nested(scan, path);
         else
-            tree_add(scan->sources->tree, path, ENTRY_FILE);
+            add_file(scan, path);
     }
 }
 
@@ -106,13 +115,15 @@ static void add_listing(Scan *scan, Repository *repository, GBytes *listing)
             continue;
         }
         hasher_add_text(&index, field);
-        g_autofree char *path = path_join(repository->prefix, strchr(field, '\t') + 1);
+        const char *name = strchr(field, '\t') + 1;
+        g_autofree char *joined = *repository->prefix ? path_join(repository->prefix, name) : NULL;
+        const char *path = joined ? joined : name;
         if (scope_is_hidden(scan->scope, path))
             continue;
         if (g_str_has_prefix(field + 2, "160000"))
             add_nested(scan, path);
         else
-            tree_add(scan->sources->tree, path, ENTRY_FILE);
+            add_file(scan, path);
     }
     repository->index = hasher_finish(&index);
     add_untracked(scan, untracked);
@@ -127,6 +138,8 @@ static gboolean list_repository(Scan *scan, Repository *repository, GError **err
     gboolean with_git = checkout->git_dir && !scan->scope->without_git;
     if (!git || (with_git && !(repository->stand_in = stand_in_start(checkout, error))))
         return FALSE;
+    if (!scan->known) /* while git is at work */
+        scan->known = known_check(scan->cache, scan->sources->root, scan->observer);
     g_autoptr(GBytes) listing = git_wait(git, 0, error);
     if (listing)
         add_listing(scan, repository, listing);
@@ -140,7 +153,10 @@ static gboolean list_input(Scan *scan, const char *path, GError **error)
     g_auto(GStrv) names = dir_list_at(scan->sources->root, path);
     if (!names && errno != ENOTDIR && errno != ELOOP && errno != ENOENT)
         return error_errno(error, "cannot read input '%s'", path);
-    tree_add(scan->sources->tree, path, names ? ENTRY_DIRECTORY : ENTRY_FILE);
+    if (names)
+        tree_add(scan->sources->tree, path, ENTRY_DIRECTORY);
+    else
+        add_file(scan, path);
     for (char **name = names; name && *name; name++) {
         g_autofree char *child = path_join(path, *name);
         if (!list_input(scan, child, error))
@@ -151,8 +167,7 @@ static gboolean list_input(Scan *scan, const char *path, GError **error)
 
 static gboolean read_entry(Scan *scan, Entry *entry, int parent, GError **error)
 {
-    const Entry *known = scan->known ? tree_find(scan->known, entry->path) : NULL;
-    if (parent < 0 || !entry_read_at(entry, parent, path_name(entry->path), known)) {
+    if (parent < 0 || !entry_read_at(entry, parent, path_name(entry->path), NULL)) {
         if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
             return error_errno(error, "cannot read '%s/%s'", scan->checkout->root, entry->path);
         entry->kind = ENTRY_NONE;
@@ -161,7 +176,7 @@ static gboolean read_entry(Scan *scan, Entry *entry, int parent, GError **error)
         entry->kind = ENTRY_NONE; /* git lists what is in it */
     if (entry->kind == ENTRY_NONE || file_stat_is_young(&entry->stat, scan->started))
         entry->stat = (FileStat){0};
-    else if (!known || !file_stat_equal(&known->stat, &entry->stat))
+    else
         g_atomic_int_set(&scan->learned, TRUE);
     return TRUE;
 }
@@ -169,23 +184,11 @@ static gboolean read_entry(Scan *scan, Entry *entry, int parent, GError **error)
 static gboolean read_range(gpointer data, guint begin, guint end, GError **error)
 {
     Scan *scan = data;
-    auto_fd int parent = -1;
-    const char *opened = "";
-    gsize opened_length = 0;
-
+    g_auto(Neighbours) neighbours = {.root = scan->sources->root, .fd = -1};
     for (guint i = begin; i < end; i++) {
         Entry *entry = tree_entry(scan->sources->tree, i);
-        if (entry->kind == ENTRY_DIRECTORY)
-            continue;
-        const char *name = path_name(entry->path);
-        gsize length = (gsize)(name - entry->path);
-        if (parent < 0 || length != opened_length || memcmp(entry->path, opened, length) != 0) {
-            fd_close(&parent);
-            parent = file_open_parent_at(scan->sources->root, entry->path, &name);
-            opened = entry->path;
-            opened_length = length;
-        }
-        if (!read_entry(scan, entry, parent, error))
+        if (entry->kind != ENTRY_DIRECTORY &&
+            !read_entry(scan, entry, neighbours_open_parent(&neighbours, entry->path), error))
             return FALSE;
     }
     return TRUE;
@@ -202,30 +205,47 @@ static gboolean add_stand_ins(Scan *scan, GError **error)
     return TRUE;
 }
 
+static gboolean gather(Scan *scan, GError **error)
+{
+    Sources *sources = scan->sources;
+    add_repository(scan, "", NULL);
+    for (guint i = 0; i < scan->repositories->len; i++)
+        if (!list_repository(scan, scan->repositories->pdata[i], error))
+            return FALSE;
+    for (guint i = 0; i < scan->scope->inputs->len; i++)
+        if (!list_input(scan, scan->scope->inputs->pdata[i], error))
+            return FALSE;
+    if (!parallel_for(tree_size(sources->tree), PARALLEL_FILES, read_range, scan, scan->observer,
+                      "reading sources", error))
+        return FALSE;
+
+    g_autoptr(Tree) read = sources->tree;
+    sources->tree = known_steal_claimed(scan->known);
+    tree_add_all(sources->tree, read);
+    return TRUE;
+}
+
 Sources *scan_checkout(const Checkout *checkout, const Scope *scope, const char *cache,
                        Observer *observer, GError **error)
 {
     g_autoptr(Sources) sources = sources_new();
     g_autoptr(GPtrArray) repositories = g_ptr_array_new_with_free_func(repository_free);
-    Scan scan = {checkout, scope, sources, repositories, .started = time_now(CLOCK_REALTIME)};
+    Scan scan = {checkout,
+                 scope,
+                 sources,
+                 repositories,
+                 cache,
+                 observer,
+                 .started = time_now(CLOCK_REALTIME)};
     sources->root = open(checkout->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (sources->root < 0) {
         error_errno(error, "cannot open '%s'", checkout->root);
         return NULL;
     }
 
-    add_repository(&scan, "", NULL);
-    for (guint i = 0; i < repositories->len; i++)
-        if (!list_repository(&scan, repositories->pdata[i], error))
-            return NULL;
-    for (guint i = 0; i < scope->inputs->len; i++)
-        if (!list_input(&scan, scope->inputs->pdata[i], error))
-            return NULL;
-
-    g_autoptr(Tree) known = tree_load(cache);
-    scan.known = known;
-    if (!parallel_for(tree_size(sources->tree), PARALLEL_FILES, read_range, &scan, observer,
-                      "reading sources", error))
+    gboolean done = gather(&scan, error);
+    g_clear_pointer(&scan.known, known_free);
+    if (!done)
         return NULL;
     sources_add_mount_points(sources, scope, checkout->root);
     if (!add_stand_ins(&scan, error))

@@ -7,18 +7,24 @@
 
 Tree *tree_new(void)
 {
-    Tree *tree = g_new(Tree, 1);
+    Tree *tree = g_new0(Tree, 1);
     tree->entries = g_array_new(FALSE, FALSE, sizeof(Entry));
     tree->paths = g_string_chunk_new(16384);
     return tree;
 }
 
+void tree_add_all(Tree *tree, const Tree *other)
+{
+    guint first = tree_size(tree);
+    g_array_append_vals(tree->entries, other->entries->data, tree_size(other));
+    for (guint i = first; i < tree_size(tree); i++)
+        tree_entry(tree, i)->path = g_string_chunk_insert(tree->paths, tree_entry(tree, i)->path);
+}
+
 Tree *tree_copy(const Tree *tree)
 {
     Tree *copy = tree_new();
-    g_array_append_vals(copy->entries, tree->entries->data, tree_size(tree));
-    for (guint i = 0; i < tree_size(copy); i++)
-        tree_entry(copy, i)->path = g_string_chunk_insert(copy->paths, tree_entry(tree, i)->path);
+    tree_add_all(copy, tree);
     return copy;
 }
 
@@ -26,6 +32,7 @@ void tree_free(Tree *tree)
 {
     g_array_unref(tree->entries);
     g_string_chunk_free(tree->paths);
+    g_clear_pointer(&tree->file, g_mapped_file_unref);
     g_free(tree);
 }
 
@@ -57,35 +64,42 @@ static void add_parents(Tree *tree, const char *path)
     }
 }
 
-static gboolean is_sorted(const GArray *entries)
+static void add_in_order(Tree *tree, const Entry *entry)
 {
-    for (guint i = 1; i < entries->len; i++)
-        if (compare_entries(&g_array_index(entries, Entry, i - 1),
-                            &g_array_index(entries, Entry, i)) > 0)
-            return FALSE;
-    return TRUE;
+    Entry *last = tree_entry(tree, tree_size(tree) - 1);
+    if (entry->kind == ENTRY_NONE)
+        return;
+    if (g_str_equal(entry->path, last->path)) {
+        *last = *entry;
+    } else if (last->kind == ENTRY_DIRECTORY || !path_below(entry->path, last->path)) {
+        add_parents(tree, entry->path);
+        g_array_append_vals(tree->entries, entry, 1);
+    }
 }
 
+static int compare_with_data(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
+{
+    return compare_entries(a, b);
+}
+
+/* Most trees are a sorted one with a few entries added, so only those are sorted, and merged in. */
 void tree_finish(Tree *tree)
 {
     g_autoptr(GArray) added = tree->entries;
-    tree->entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), added->len + added->len / 8);
-    if (!is_sorted(added))
-        g_array_sort(added, compare_entries); /* stable */
-    tree_add(tree, "", ENTRY_DIRECTORY);
+    Entry *all = (Entry *)(void *)added->data;
+    guint count = added->len, sorted = MIN(count, 1);
+    while (sorted < count && compare_entries(&all[sorted - 1], &all[sorted]) <= 0)
+        sorted++;
+    if (sorted < count)
+        g_qsort_with_data(all + sorted, (int)(count - sorted), sizeof *all, compare_with_data,
+                          NULL); /* stable */
 
-    for (guint i = 0; i < added->len; i++) {
-        const Entry *entry = &g_array_index(added, Entry, i);
-        Entry *last = tree_entry(tree, tree_size(tree) - 1);
-        if (entry->kind == ENTRY_NONE)
-            continue;
-        if (g_str_equal(entry->path, last->path)) {
-            *last = *entry;
-        } else if (last->kind == ENTRY_DIRECTORY || !path_below(entry->path, last->path)) {
-            add_parents(tree, entry->path);
-            g_array_append_vals(tree->entries, entry, 1);
-        }
-    }
+    tree->entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count + count / 8);
+    tree_add(tree, "", ENTRY_DIRECTORY);
+    for (guint i = 0, j = sorted; i < sorted || j < count;)
+        add_in_order(tree, j == count || (i < sorted && compare_entries(&all[i], &all[j]) <= 0)
+                               ? &all[i++]
+                               : &all[j++]);
 }
 
 Entry *tree_find(const Tree *tree, const char *path)
@@ -164,9 +178,10 @@ GArray *tree_diff(const Tree *before, const Tree *after)
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
     guint i = 0, j = 0;
     while (i < tree_size(before) || j < tree_size(after)) {
-        int order = i == tree_size(before) ? 1
-                    : j == tree_size(after)
-                        ? -1
+        int order = i == tree_size(before)  ? 1
+                    : j == tree_size(after) ? -1
+                    : g_str_equal(tree_entry(before, i)->path, tree_entry(after, j)->path)
+                        ? 0
                         : compare_entries(tree_entry(before, i), tree_entry(after, j));
         Change change = {order <= 0 ? tree_entry(before, i++) : NULL,
                          order >= 0 ? tree_entry(after, j++) : NULL};

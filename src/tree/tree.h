@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     GArray *entries;
     GStringChunk *paths;
+    GMappedFile *file; /* holds the paths of entries that were loaded; or NULL */
 } Tree;
 
 Tree *tree_new(void);
@@ -35,6 +36,8 @@ void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 
 Entry *tree_add(Tree *tree, const char *path, EntryKind kind);
+
+void tree_add_all(Tree *tree, const Tree *other);
 
 /* Sorts, drops ENTRY_NONE, keeps the last added of equal paths, and adds missing directories. */
 void tree_finish(Tree *tree);

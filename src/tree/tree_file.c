@@ -31,7 +31,12 @@ Tree *tree_load(const char *path)
     if (memcmp(at, MAGIC, strlen(MAGIC)) != 0 || !hash_equal(&checksum, (const Hash *)end))
         return NULL;
 
+    /* A tree file is only ever replaced, so the mapping stays whole. */
     g_autoptr(Tree) tree = tree_new();
+    tree->file = g_mapped_file_ref(file);
+    g_array_unref(tree->entries);
+    tree->entries =
+        g_array_sized_new(FALSE, FALSE, sizeof(Entry), (guint)((gsize)(end - at) / sizeof(Record)));
     for (at += strlen(MAGIC); at < end;) {
         if ((gsize)(end - at) <= sizeof(Record))
             return NULL;
@@ -40,12 +45,14 @@ Tree *tree_load(const char *path)
         const char *name_end = memchr(name, 0, (gsize)(end - name));
         if (!name_end || record->kind == ENTRY_NONE || record->kind > ENTRY_SYMLINK)
             return NULL;
-        Entry *entry = tree_add(tree, name, record->kind);
-        entry->restamp = (record->flags & FLAG_RESTAMP) != 0;
-        entry->is_pointer = (record->flags & FLAG_POINTER) != 0;
-        entry->hash = record->hash;
-        entry->stat = (FileStat){GUINT64_FROM_LE(record->inode), GINT64_FROM_LE(record->size),
-                                 GINT64_FROM_LE(record->mtime), GINT64_FROM_LE(record->ctime)};
+        Entry entry = {name,
+                       record->kind,
+                       (record->flags & FLAG_RESTAMP) != 0,
+                       (record->flags & FLAG_POINTER) != 0,
+                       record->hash,
+                       {GUINT64_FROM_LE(record->inode), GINT64_FROM_LE(record->size),
+                        GINT64_FROM_LE(record->mtime), GINT64_FROM_LE(record->ctime)}};
+        g_array_append_val(tree->entries, entry);
         at = name_end + 1;
     }
     return g_steal_pointer(&tree);
