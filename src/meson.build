@@ -86,6 +86,7 @@ core_sources = files(
   'sandbox/sandbox.c',
   'sandbox/streams.c',
   'sandbox/supervisor.c',
+  'sandbox/swaps.c',
   'sandbox/terminal.c',
   'stage/apply.c',
   'stage/classify.c',

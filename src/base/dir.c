@@ -100,6 +100,16 @@ gboolean dir_remove_at(int dir, const char *name)
     return remove_below(-1, 0, dir, name);
 }
 
+void dir_open_up_at(int dir, const char *name)
+{
+    struct stat st;
+    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+        return;
+    mode_t needed = S_ISDIR(st.st_mode) ? S_IRUSR | S_IXUSR : S_ISREG(st.st_mode) ? S_IRUSR : 0;
+    if ((st.st_mode & needed) != needed && faccessat(dir, name, (int)(needed >> 6), AT_EACCESS) < 0)
+        fchmodat(dir, name, st.st_mode | needed, 0);
+}
+
 gboolean dir_ensure(const char *path, GError **error)
 {
     return g_mkdir_with_parents(path, 0700) == 0 || error_errno(error, "cannot create '%s'", path);

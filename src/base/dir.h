@@ -16,5 +16,9 @@ int dir_make_parent_at(int dir, const char *path, mode_t mode, const char **name
  * Succeeds if nothing is there. */
 gboolean dir_remove_at(int dir, const char *name);
 
+/* Without a user namespace, berth has no power over what a command has closed to its owner. Makes a
+ * directory or a file readable if it is not. */
+void dir_open_up_at(int dir, const char *name);
+
 /* mkdir -p for a directory of the store. */
 gboolean dir_ensure(const char *path, GError **error);

@@ -54,11 +54,13 @@ static char *object_to(const Policy *policy, const Rule *rule, const Rule *above
         (above->kind == RULE_HOST || (rule->kind == RULE_WORKSPACE && !path_has_git(rule->path))))
         return object_within(rule, above);
 
-    gboolean is_volume =
-        rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
-        (rule->kind == RULE_SCRATCH && !restricts && !g_str_equal(rule->origin, ORIGIN_DEFAULT));
+    gboolean is_volume = rule_is_volume(rule) || (rule->kind == RULE_SCRATCH && !restricts &&
+                                                  !g_str_equal(rule->origin, ORIGIN_DEFAULT));
+    /* Only the shim can put one where there is no directory of berth's own to hold a link. */
     gboolean has_place =
-        path_below(rule->path, "/berth") || path_below(rule->path, policy->workspace);
+        above ? !rule_is_volume(above) &&
+                    (path_below(rule->path, "/berth") || path_below(rule->path, policy->workspace))
+              : path_below(rule->path, "/berth") != NULL;
     if (is_volume && ((above && above->kind == RULE_HOST) ||
                       (!has_place && policy->backend == BACKEND_LANDLOCK)))
         return g_strdup_printf("put a volume at '%s' (%s)", rule->path, rule->origin);

@@ -53,6 +53,12 @@ void rules_grant(GPtrArray *rules, const Resolved *resolved, Access access, cons
     rules_add_hops(rules, resolved, origin);
 }
 
+gboolean rule_is_volume(const Rule *rule)
+{
+    return rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
+           rule->kind == RULE_DOWNLOADS;
+}
+
 gboolean rule_shows_host(const Rule *rule)
 {
     return rule->kind == RULE_HOST || rule->kind == RULE_DEVICE || rule->kind == RULE_LENT;

@@ -22,6 +22,8 @@ const Rule *rules_find(const GPtrArray *rules, const char *path);
  * in `enclosing`, which starts empty. */
 const Rule *rules_enter(GPtrArray *enclosing, const Rule *rule);
 
+gboolean rule_is_volume(const Rule *rule);
+
 /* Whether the rule shows part of the host. */
 gboolean rule_shows_host(const Rule *rule);
 

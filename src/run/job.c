@@ -9,6 +9,7 @@
 #include "policy/git_rules.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
+#include "record/log.h"
 #include "store/state.h"
 #include "store/volume.h"
 
@@ -37,8 +38,7 @@ static gboolean bind_rule(const Job *job, Rule *rule, GError **error)
         source = path_join(job->stage_root, "cache");
     else if (rule->kind == RULE_RECORD || rule->kind == RULE_SOCKET)
         source = g_strdup(rule->kind == RULE_RECORD ? job->service->view : job->service->socket);
-    else if (rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
-             rule->kind == RULE_DOWNLOADS || rule->kind == RULE_LENT)
+    else if (rule_is_volume(rule) || rule->kind == RULE_LENT)
         source = job->provide(job, rule, error);
     else
         return TRUE;
@@ -212,6 +212,8 @@ gboolean job_execute(const Job *job, Ending *ending, GError **error)
     if (!rules || (needs_place && !scratch))
         return FALSE;
     g_autofree char *root = g_strconcat(scratch ? scratch->path : job->place, "/root", NULL);
+    g_autofree char *id = log_name_run();
+    g_autofree char *kept = store_kept_dir(store, id);
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
     g_autoptr(GPtrArray) variables = environment_list(policy, FALSE);
     g_ptr_array_add(variables, NULL);
@@ -227,6 +229,7 @@ gboolean job_execute(const Job *job, Ending *ending, GError **error)
                      PHASE_FINISHED,
                      store->path,
                      root,
+                     kept,
                      NULL};
     if (!sandbox_execute(&launch, ending, error))
         return FALSE;

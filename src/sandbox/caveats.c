@@ -29,7 +29,7 @@ static void list_in_place(const Policy *policy, int version, GPtrArray *caveats)
         "Landlock does not stop chmod, utimensat or setting attributes on your files outside the "
         "grants, nor stat",
         "there is no private loopback: without --net there is no IP networking at all",
-        "a launcher killed with SIGKILL can leave children, if berth's subreaper is killed with it",
+        "a launcher killed with SIGKILL can leave children, if that hits its subreaper",
         "the host's processes, user names and host name are visible, and their priority can be "
         "lowered",
         "the names in a directory that berth hides within a read-only grant can be listed",

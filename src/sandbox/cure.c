@@ -20,7 +20,7 @@ static gboolean is_filtered(void)
 char *cure_user_namespaces(void)
 {
     /* A container shows its host's settings, which cannot be changed from within. */
-    if (is_filtered() || access("/.dockerenv", F_OK) == 0)
+    if (is_filtered())
         return g_strdup(
             "a container's seccomp filter forbids them, as Docker's does; start it with "
             "--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
@@ -30,8 +30,8 @@ char *cure_user_namespaces(void)
     if (is_set("/proc/sys/kernel/unprivileged_userns_clone", "0"))
         return g_strdup("as root: sysctl kernel.unprivileged_userns_clone=1");
     if (!is_set("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
-        return g_strdup(
-            "something around berth, such as a chroot or a security module, forbids them");
+        return g_strdup("something around berth forbids them, such as a chroot or a container's "
+                        "security module; in Docker, add --security-opt apparmor=unconfined");
     g_autofree char *profile = places_beside_program("../share/berth/apparmor/berth");
     g_autofree char *quoted = g_shell_quote(profile);
     return g_strdup_printf("AppArmor restricts them; as root: cp %s /etc/apparmor.d/berth && "

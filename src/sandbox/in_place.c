@@ -76,7 +76,7 @@ static gboolean translate_file(const Translation *self, const Rule *rule, GError
     g_autofree char *old = is_stand_in ? file_read_text(real) : NULL;
     g_autofree char *text = is_stand_in ? translate_list(self, old ? old : "", "\n")
                                         : translate_assignment(self, rule->source);
-    return layout_swap_file(self->layout, real, text, error);
+    return swaps_add_file(self->layout->swaps, real, text, error);
 }
 
 static gboolean prepare_landlock(Translation *self, GError **error)
@@ -127,9 +127,7 @@ static gboolean prepare_shim(Translation *self, GError **error)
     rules_add(self->layout->grants, RULE_FILE, ACCESS_READ_ONLY, dir, NULL, ORIGIN_DEFAULT);
     rules_add(self->layout->grants, RULE_FILE, ACCESS_READ_WRITE, self->notes, NULL,
               ORIGIN_DEFAULT);
-    /* A real path that gets out must still lead where it does. */
     layout_keep(self->layout, dir);
-    layout_keep(self->layout, launch->store);
     g_autofree char *table = format_table(self, library, error);
     if (!table || !file_create(self->notes, "", 0600, error))
         return FALSE;
@@ -146,7 +144,7 @@ static gboolean prepare_shim(Translation *self, GError **error)
     g_strv_builder_add_many(argv, start, self->notes, NULL);
     g_strv_builder_addv(argv, (const char **)launch->argv);
     self->argv = g_strv_builder_end(argv);
-    return relink_all(self->layout, TRUE, error);
+    return TRUE;
 }
 
 /* The command can write these itself, which only costs it its own sharing. */
@@ -165,9 +163,8 @@ static void read_notes(const char *file, Ending *ending)
 }
 
 /* What the layout touches from here on is told from the command's work by its ctime. */
-static gboolean mark_end(const Layout *layout, Ending *ending, GError **error)
+static gboolean mark_end(int clock, Ending *ending, GError **error)
 {
-    auto_fd int clock = open(layout->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return file_pass_time(clock, 0, &ending->ended_at, error) &&
            file_pass_time(clock, ending->ended_at, &(gint64){0}, error);
 }
@@ -183,7 +180,11 @@ gboolean in_place_execute(const Launch *launch, Ending *ending, GError **error)
     if (!expressible_check(launch->policy, launch->rules, error) ||
         !(self.layout = layout_new(launch->rules, launch->root, error)))
         return FALSE;
-    gboolean done = (has_shim ? prepare_shim : prepare_landlock)(&self, error);
+    /* A real path that gets out must still lead where it does. */
+    layout_keep(self.layout, launch->store);
+    auto_fd int clock = open(self.layout->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    gboolean done = (has_shim ? prepare_shim : prepare_landlock)(&self, error) &&
+                    relink_all(self.layout, TRUE, error);
 
     g_autofree char *workspace = layout_to_real(self.layout, launch->workspace);
     g_autofree char *directory = layout_to_real(self.layout, launch->directory);
@@ -195,11 +196,12 @@ gboolean in_place_execute(const Launch *launch, Ending *ending, GError **error)
     real.directory = directory ? directory : launch->directory;
     real.leftover = self.layout->temporary;
     real.end_fd = -1; /* the stage is not as the command left it until the layout is undone */
-    done = done && supervisor_execute(&real, ending, error) && mark_end(self.layout, ending, error);
+    done = done && supervisor_execute(&real, ending, error) && mark_end(clock, ending, error);
     if (done && has_shim)
         read_notes(self.notes, ending);
-    if (has_shim && !relink_all(self.layout, FALSE, done ? error : NULL))
-        done = FALSE;
+    fchmod(clock, 0700); /* the command may have closed /berth */
+    done = swaps_undo(self.layout->swaps, launch->kept, done ? error : NULL) && done;
+    done = relink_all(self.layout, FALSE, done ? error : NULL) && done;
     g_clear_pointer(&self.layout, layout_free);
     if (done && launch->end_fd >= 0 && ending->limit != HIT_TIMEOUT)
         fd_write_all(launch->end_fd, &launch->end_mark, 1);

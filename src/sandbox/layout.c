@@ -1,6 +1,5 @@
 #include "sandbox/layout.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,11 +12,6 @@
 #include "sandbox/carve.h"
 
 #define TEMPORARY_LINK ".temporary"
-
-typedef struct {
-    char *spot;
-    char *aside; /* where what was there waits, or NULL */
-} Swap;
 
 static void mapping_clear(gpointer data)
 {
@@ -61,89 +55,6 @@ void layout_keep(Layout *layout, const char *host)
         add_mapping(layout, host, host);
 }
 
-/* A directory whose entries berth changes, and the time that it is to keep. */
-typedef struct {
-    int fd;
-    const char *name;
-    struct stat st;
-} Parent;
-
-static gboolean parent_open(Parent *parent, const char *path, gboolean make)
-{
-    parent->fd = make ? dir_make_parent_at(AT_FDCWD, path, 0755, &parent->name)
-                      : file_open_parent_at(AT_FDCWD, path, &parent->name);
-    return parent->fd >= 0 && fstat(parent->fd, &parent->st) == 0;
-}
-
-static void parent_close(Parent *parent)
-{
-    int cause = errno;
-    if (parent->fd >= 0)
-        file_set_mtime_at(parent->fd, ".", time_from_timespec(parent->st.st_mtim));
-    fd_close(&parent->fd);
-    errno = cause;
-}
-#define auto_parent __attribute__((cleanup(parent_close)))
-
-/* Clears the spot. What a volume holds there is the user's, and would be lost with the root if
- * berth were killed, so only a mere mount point is taken away. */
-static Swap *vacate(Layout *layout, const Parent *parent, const char *spot, gboolean in_volume)
-{
-    g_autofree char *aside = g_strdup_printf("%s/.aside-%u", layout->root, layout->swaps->len);
-    struct stat st;
-    gboolean present = fstatat(parent->fd, parent->name, &st, AT_SYMLINK_NOFOLLOW) == 0;
-    errno = ENOTEMPTY;
-    if (present && (in_volume ? (S_ISREG(st.st_mode) && st.st_size > 0) ||
-                                    unlinkat(parent->fd, parent->name,
-                                             S_ISDIR(st.st_mode) ? AT_REMOVEDIR : 0) < 0
-                              : renameat(parent->fd, parent->name, AT_FDCWD, aside) < 0))
-        return NULL;
-    Swap *swap = g_new(Swap, 1);
-    *swap = (Swap){g_strdup(spot), present && !in_volume ? g_steal_pointer(&aside) : NULL};
-    g_ptr_array_add(layout->swaps, swap);
-    return swap;
-}
-
-/* Links `spot` to `real` or, if that is NULL, to where its content goes. Returns the target. */
-static char *swap_in_link(Layout *layout, const char *spot, const char *real, gboolean in_volume)
-{
-    auto_parent Parent parent = {.fd = -1};
-    const Swap *swap =
-        parent_open(&parent, spot, TRUE) ? vacate(layout, &parent, spot, in_volume) : NULL;
-    const char *target = !swap ? NULL : real ? real : swap->aside;
-    return target && symlinkat(target, parent.fd, parent.name) == 0 ? g_strdup(target) : NULL;
-}
-
-static gboolean write_text(const Parent *parent, const char *text)
-{
-    auto_fd int fd = file_open_at(parent->fd, parent->name, O_WRONLY | O_CREAT | O_EXCL, 0444);
-    return fd >= 0 && fd_write_all(fd, text, strlen(text));
-}
-
-gboolean layout_swap_file(Layout *layout, const char *real, const char *text, GError **error)
-{
-    auto_parent Parent parent = {.fd = -1};
-    return (parent_open(&parent, real, TRUE) && vacate(layout, &parent, real, FALSE) &&
-            write_text(&parent, text)) ||
-           error_errno(error, "cannot write '%s'", real);
-}
-
-/* The command may have put anything there, or above it. */
-static void swap_back(gpointer data)
-{
-    Swap *swap = data;
-    auto_parent Parent parent = {.fd = -1};
-    if (parent_open(&parent, swap->spot, FALSE) &&
-        (swap->aside ? dir_remove_at(parent.fd, parent.name)
-                     : unlinkat(parent.fd, parent.name, 0) == 0) &&
-        swap->aside)
-        renameat(AT_FDCWD, swap->aside, parent.fd, parent.name);
-    parent_close(&parent);
-    g_free(swap->spot);
-    g_free(swap->aside);
-    g_free(swap);
-}
-
 static void grant(Layout *layout, RuleKind kind, Access access, const char *real,
                   const char *origin)
 {
@@ -154,11 +65,10 @@ static void grant(Layout *layout, RuleKind kind, Access access, const char *real
 static gboolean find_real(Layout *layout, const Rule *rule, const Rule *above, const char *spot,
                           char **real)
 {
-    gboolean in_volume =
-        above && (above->kind == RULE_VOLUME || above->kind == RULE_SHARED_VOLUME ||
-                  above->kind == RULE_DOWNLOADS);
-    if (rule->kind == RULE_WORKSPACE && path_has_git(rule->path))
-        return (*real = swap_in_link(layout, spot, NULL, FALSE)) != NULL;
+    if (rule->kind == RULE_WORKSPACE && path_has_git(rule->path)) {
+        const Swap *swap = swaps_add_link(layout->swaps, spot, NULL);
+        return (*real = swap ? g_strdup(swap->target) : NULL) != NULL;
+    }
     if (rule->kind != RULE_SCRATCH)
         *real = g_strdup(rule->source);
     else if (spot && !above)
@@ -169,8 +79,26 @@ static gboolean find_real(Layout *layout, const Rule *rule, const Rule *above, c
         return FALSE;
     if (!spot || g_str_equal(spot, *real) || (above && above->kind == RULE_HOST))
         return TRUE;
-    g_autofree char *linked = swap_in_link(layout, spot, *real, in_volume);
-    return linked != NULL;
+    /* Other runs use a volume too, so there the shim's mapping has to do. */
+    if (above && rule_is_volume(above)) {
+        auto_fd int point = dir_make_at(AT_FDCWD, spot, 0755);
+        return point >= 0;
+    }
+    Swap *swap = swaps_add_link(layout->swaps, spot, *real);
+    if (swap && rule->access == ACCESS_READ_WRITE && rule->kind != RULE_SCRATCH &&
+        path_below_any(spot, layout->lasting))
+        swap->writable = g_strdup(rule->path);
+    return swap != NULL;
+}
+
+static gboolean place_file(Layout *layout, const Rule *rule, const Rule *above, const char *spot,
+                           GError **error)
+{
+    if (!above || !rule_is_volume(above))
+        return swaps_add_file(layout->swaps, spot, rule->source, error);
+    g_autofree char *real = g_strdup_printf("%s/.file-%u", layout->root, layout->mappings->len);
+    add_mapping(layout, rule->path, real);
+    return swaps_add_file(layout->swaps, real, rule->source, error);
 }
 
 static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrArray *holes,
@@ -184,7 +112,7 @@ static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrA
     else if (rule->kind == RULE_PROC)
         grant(layout, RULE_PROC, ACCESS_READ_ONLY, rule->path, rule->origin);
     else if (rule->kind == RULE_FILE && spot && !(above && above->kind == RULE_HOST))
-        return layout_swap_file(layout, spot, rule->source, error);
+        return place_file(layout, rule, above, spot, error);
     else if (rule->kind == RULE_FILE && !spot && (real = realpath(rule->path, NULL)))
         grant(layout, RULE_FILE, ACCESS_READ_ONLY, real, rule->origin); /* resolv.conf, in /run */
     else if (rule->kind == RULE_FILE || rule->kind == RULE_LINK || rule->kind == RULE_TERMINALS)
@@ -196,7 +124,7 @@ static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrA
 
     if (real && rule->kind != RULE_FILE && g_strcmp0(real, spot ? spot : rule->path) != 0)
         add_mapping(layout, rule->path, real);
-    if (real && (rule->kind == RULE_CACHE || rule->kind == RULE_VOLUME ||
+    if (real && (rule->kind == RULE_CACHE ||
                  (rule->kind == RULE_WORKSPACE && !path_below_any(real, layout->lasting) &&
                   !path_has_git(rule->path))))
         g_ptr_array_add(layout->lasting, g_steal_pointer(&real));
@@ -210,8 +138,8 @@ static gboolean place_link(Layout *layout, const Rule *rule, GError **error)
     if (!spot || !path_below(spot, layout->temporary))
         return TRUE;
     g_autofree char *target = layout_to_real(layout, rule->source);
-    g_autofree char *linked = swap_in_link(layout, spot, target ? target : rule->source, FALSE);
-    return linked || error_errno(error, "cannot set up '%s' (%s)", rule->path, rule->origin);
+    return swaps_add_link(layout->swaps, spot, target ? target : rule->source) ||
+           error_errno(error, "cannot set up '%s' (%s)", rule->path, rule->origin);
 }
 
 static gboolean make_directories(Layout *layout, GError **error)
@@ -235,7 +163,7 @@ Layout *layout_new(const GPtrArray *rules, const char *root, GError **error)
 {
     g_autoptr(Layout) layout = g_new(Layout, 1);
     *layout = (Layout){g_strdup(root), NULL,          g_array_new(FALSE, FALSE, sizeof(Mapping)),
-                       rules_new(),    strings_new(), g_ptr_array_new_with_free_func(swap_back)};
+                       rules_new(),    strings_new(), swaps_new(root)};
     g_array_set_clear_func(layout->mappings, mapping_clear);
     if (!make_directories(layout, error))
         return NULL;
@@ -244,13 +172,17 @@ Layout *layout_new(const GPtrArray *rules, const char *root, GError **error)
 
     g_autoptr(GPtrArray) enclosing = g_ptr_array_new();
     g_autoptr(GPtrArray) holes = strings_new();
-    for (guint i = 0; i < rules->len; i++)
-        if (!place(layout, rules->pdata[i], rules_enter(enclosing, rules->pdata[i]), holes, error))
-            return NULL;
-    for (guint i = 0; i < rules->len; i++)
-        if (((Rule *)rules->pdata[i])->kind == RULE_LINK &&
-            !place_link(layout, rules->pdata[i], error))
-            return NULL;
+    gboolean done = TRUE;
+    for (guint i = 0; done && i < rules->len; i++)
+        done =
+            place(layout, rules->pdata[i], rules_enter(enclosing, rules->pdata[i]), holes, error);
+    for (guint i = 0; done && i < rules->len; i++)
+        done = ((Rule *)rules->pdata[i])->kind != RULE_LINK ||
+               place_link(layout, rules->pdata[i], error);
+    if (!done) {
+        swaps_undo(layout->swaps, root, NULL);
+        return NULL;
+    }
     layout_keep(layout, layout->temporary);
     carve_grants(layout->grants, holes);
     return g_steal_pointer(&layout);
@@ -258,13 +190,11 @@ Layout *layout_new(const GPtrArray *rules, const char *root, GError **error)
 
 void layout_free(Layout *layout)
 {
-    while (layout->swaps->len > 0)
-        g_ptr_array_remove_index(layout->swaps, layout->swaps->len - 1);
     if (layout->temporary) {
         dir_remove_at(AT_FDCWD, layout->temporary);
         dir_remove_at(AT_FDCWD, layout->root);
     }
-    g_ptr_array_unref(layout->swaps);
+    swaps_free(layout->swaps);
     g_array_unref(layout->mappings);
     g_ptr_array_unref(layout->grants);
     g_ptr_array_unref(layout->lasting);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "sandbox/swaps.h"
 
 typedef struct {
     char *inside;
@@ -15,8 +16,8 @@ typedef struct {
     char *temporary;    /* holds the scratch directories, at a path short enough for sockets */
     GArray *mappings;   /* of Mapping */
     GPtrArray *grants;  /* rules of real paths, for landlock_restrict() */
-    GPtrArray *lasting; /* the real directories that the command can write and that outlive it */
-    GPtrArray *swaps;
+    GPtrArray *lasting; /* the stage's real directories */
+    Swaps *swaps;
 } Layout;
 
 /* `rules` are bound, and have passed expressible_check(). Whatever is at `root` is replaced; it has
@@ -30,9 +31,6 @@ void layout_keep(Layout *layout, const char *host);
 char *layout_to_real(const Layout *layout, const char *inside);
 char *layout_to_inside(const Layout *layout, const char *real);
 
-/* Gives a file other content for the run. */
-gboolean layout_swap_file(Layout *layout, const char *real, const char *text, GError **error);
-
-/* Puts back what was swapped, keeping the times of directories, and removes what was made. */
+/* Removes what was made. Call swaps_undo() first. */
 void layout_free(Layout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)

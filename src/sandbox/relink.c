@@ -1,9 +1,12 @@
 #include "sandbox/relink.h"
 
 #include <dirent.h>
+#include <stdio.h>
 
+#include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 typedef struct {
@@ -11,41 +14,45 @@ typedef struct {
     gboolean to_real;
 } Relink;
 
-static char *find_target(const Relink *relink, const char *old)
+/* Gives the link another target, or removes it for NULL. FALSE with errno. */
+static gboolean replace(int dir, const char *name, const struct stat *link, const char *target)
 {
-    if (*old != '/')
-        return NULL;
-    /* A link of the layout's own has a real target already. */
-    g_autofree char *inside = layout_to_inside(relink->layout, old);
-    if (relink->to_real && inside && !g_str_equal(inside, old))
-        return NULL;
-    return relink->to_real ? layout_to_real(relink->layout, old) : g_steal_pointer(&inside);
+    struct stat parent;
+    g_autofree char *id = hash_random_id();
+    if (fstat(dir, &parent) < 0)
+        return FALSE;
+    gboolean closed = !(parent.st_mode & S_IWUSR);
+    return (!closed || fchmod(dir, parent.st_mode | S_IWUSR) == 0) &&
+           (target ? symlinkat(target, dir, id) == 0 &&
+                         file_set_mtime_at(dir, id, time_from_timespec(link->st_mtim)) &&
+                         renameat(dir, id, dir, name) == 0
+                   : unlinkat(dir, name, 0) == 0) &&
+           file_set_mtime_at(dir, ".", time_from_timespec(parent.st_mtim)) &&
+           (!closed || fchmod(dir, parent.st_mode) == 0);
 }
 
 static gboolean relink_one(const Relink *relink, int dir, const char *name)
 {
+    const Layout *layout = relink->layout;
     g_autofree char *old = file_read_link_at(dir, name);
-    g_autofree char *target = old ? find_target(relink, old) : NULL;
-    struct stat link, parent;
-    if (!target || g_str_equal(target, old))
-        return old != NULL;
-    if (fstatat(dir, name, &link, AT_SYMLINK_NOFOLLOW) < 0 || fstat(dir, &parent) < 0)
-        return FALSE;
-    gboolean closed = !(parent.st_mode & S_IWUSR);
-    return (!closed || fchmod(dir, parent.st_mode | S_IWUSR) == 0) && unlinkat(dir, name, 0) == 0 &&
-           symlinkat(target, dir, name) == 0 &&
-           file_set_mtime_at(dir, name, time_from_timespec(link.st_mtim)) &&
-           file_set_mtime_at(dir, ".", time_from_timespec(parent.st_mtim)) &&
-           (!closed || fchmod(dir, parent.st_mode) == 0);
+    struct stat link;
+    if (!old || *old != '/' || fstatat(dir, name, &link, AT_SYMLINK_NOFOLLOW) < 0)
+        return old && *old != '/';
+    /* One that is still there afterwards has been moved by the command. */
+    if (swaps_own(layout->swaps, &link, old))
+        return relink->to_real || replace(dir, name, &link, NULL);
+    g_autofree char *target = (relink->to_real ? layout_to_real : layout_to_inside)(layout, old);
+    return !target || g_str_equal(target, old) || replace(dir, name, &link, target);
 }
 
 /* The types in a directory's entries spare a stat of every file. FALSE with errno. */
 static gboolean relink_below(const Relink *relink, int parent, const char *name)
 {
+    dir_open_up_at(parent, name);
     int fd = file_open_at(parent, name, O_RDONLY | O_DIRECTORY, 0);
     DIR *stream = fd < 0 ? NULL : fdopendir(fd);
     if (!stream)
-        return errno == EACCES || errno == ENOENT;
+        return errno == ENOENT;
     g_autoptr(GPtrArray) links = strings_new();
     gboolean done = TRUE;
     for (const struct dirent *entry; done && (entry = readdir(stream));) {

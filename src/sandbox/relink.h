@@ -1,5 +1,5 @@
-/* The kernel follows symlinks without the shim. So while a command runs, those with a target inside
- * hold the real one; at all other times they are as under namespaces. */
+/* The kernel follows symlinks by their real paths. So while a command runs, those with a target
+ * inside hold the real one; at all other times they are as under namespaces. */
 #pragma once
 
 #include "sandbox/layout.h"

@@ -37,6 +37,7 @@ typedef struct {
     /* Only without namespaces. */
     const char *store;
     const char *root;     /* a path in the store at which to make the run's /berth */
+    const char *kept;     /* where to keep what would be lost */
     const char *leftover; /* a directory that init removes if the launcher dies */
 } Launch;
 

@@ -35,13 +35,10 @@ static gboolean is_fresh(Collect *collect, const struct stat *st)
     return fresh;
 }
 
-/* Without a user namespace, berth has no power over what a command has closed to its owner. */
 static void open_up(int dir, const char *name, const struct stat *st)
 {
-    mode_t needed = S_ISDIR(st->st_mode) ? S_IRUSR | S_IXUSR : S_ISREG(st->st_mode) ? S_IRUSR : 0;
-    if ((st->st_mode & needed) != needed &&
-        faccessat(dir, name, (int)(needed >> 6), AT_EACCESS) < 0)
-        fchmodat(dir, name, st->st_mode | needed, 0);
+    if (!(st->st_mode & S_IRUSR) || (S_ISDIR(st->st_mode) && !(st->st_mode & S_IXUSR)))
+        dir_open_up_at(dir, name);
 }
 
 static gboolean is_whiteout(const struct stat *st)

@@ -72,24 +72,30 @@ def test_stand_in_for_git_survives_a_command(site, project, damage):
 
 def test_volumes_and_ignored_grants_in_the_workspace(project, backend):
     project.populate({"node_modules/lent": "lent\n", "out/old": ""})
-    flags = "--volume db:deep/db --volume own:~/own --ro node_modules --rw out"
-    project.sh("echo db > deep/db/file; echo own > ~/own/file; cp node_modules/lent out/new; "
+    flags = "--volume db:deep/db --volume own:/berth/own --ro node_modules --rw out"
+    flags += " --env OWN=/berth/own"
+    project.sh("echo db > deep/db/file; echo own > $OWN/file; cp node_modules/lent out/new; "
                "! touch node_modules/new", flags=flags)
     assert project.read("out/new") == "lent\n"
     assert changes(project) == ["!!", "node_modules/", "!!", "out/"]
     assert project.sh("find . ~ -name .git -prune -o -type l -print").stdout == ""
-    assert project.sh("cat deep/db/file ~/own/file", flags=f"{flags} --cold").stdout == "db\nown\n"
+    assert project.sh("cat deep/db/file $OWN/file", flags=f"{flags} --cold").stdout == "db\nown\n"
 
 
 def test_link_to_a_volume_is_never_written_back(project, backend):
-    project.sh("mv deep moved || true", flags="--volume db:deep/db")
+    result = project.sh("mv deep moved", flags="--volume db:deep/db", status=125)
+    assert "deep/db', which without namespaces is only a link" in result.notices
     assert not (project / "moved/db").is_symlink()
 
 
-def test_grant_that_is_removed_and_made_anew_loses_nothing_unsaid(project, backend):
+def test_grant_that_is_removed_and_made_anew_loses_nothing_unsaid(site, project, backend):
     project.write("out/old", "")
-    result = project.sh("rm -rf out || true; mkdir -p out; touch out/new", flags="--rw out")
-    assert os.listdir(project / "out") == ["new"] or "out'" in result.notices
+    is_link = backend == "landlock"
+    result = project.sh("rm -rf out || true; mkdir -p out; touch out/new", flags="--rw out",
+                        status=125 if is_link else 0)
+    assert os.listdir(project / "out") == ["old" if is_link else "new"]
+    assert site.kept("berth") == ({"workspace/out/new": ""} if is_link else {})
+    assert ("is kept in" in result.notices) == is_link
 
 
 def test_outputs_that_are_closed_to_their_owner(project, backend):
@@ -135,7 +141,7 @@ def test_ctrl_c_on_a_terminal_runs_the_handler(plain, backend):
 
 
 def test_killed_launcher_leaves_no_process_and_loses_no_edit(site, project, backend, watch):
-    flags = "--volume db:db --volume own:~/own"
+    flags = "--volume db:db"
     run = project.start("sh", "-ec", f"echo edit > main.c; echo kept > db/file; {DAEMON}; read _",
                         flags=flags)
     has_ended = watch(run.read_until("\n"))
@@ -154,8 +160,10 @@ def test_namespaces_work_after_a_killed_run(plain):
     assert plain.sh("cat ~/own/file", flags=flags).stdout == "kept\n"
 
 
-def test_run_that_ends_leaves_the_volume_of_another_in_place(project, backend):
-    flags = "--volume own:~/own"
+def test_run_that_ends_leaves_the_volume_of_another_in_place(project):
+    refused = project.run("true", flags="--volume own:~/own --backend landlock", status=125)
+    assert "cannot put a volume" in refused.notices
+    flags = "--volume own:~/own --backend shim"
     first = project.paused("echo kept > ~/own/file", "cat ~/own/file", flags=flags)
     project.run("true", flags=flags)
     assert first.finish("\n").stdout == "paused\nkept\n"
