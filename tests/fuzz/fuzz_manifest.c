@@ -1,13 +1,9 @@
-/* libFuzzer target for what a remote sends: each input is tried as a manifest and as a listing. */
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+/* What a remote sends: each input is tried as a manifest and as a listing. */
+#include "fuzz.h"
 
 #include "remote/listing.h"
 #include "remote/manifest.h"
 #include "store/snapshot.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_listing(const Listing *listing, GBytes *input)
 {

@@ -1,9 +1,9 @@
 # Without libFuzzer the targets are still compiled, so that they keep up with the code.
-foreach name : ['manifest']
-  source = 'fuzz_' + name + '.c'
+foreach name : ['config', 'image', 'manifest', 'text', 'tree']
+  sources = ['fuzz_' + name + '.c'] + (name == 'image' ? ['../../src/shim/image.c'] : [])
   if get_option('fuzz')
-    executable('fuzz-' + name, source, dependencies: remote, link_args: '-fsanitize=fuzzer')
+    executable('fuzz-' + name, sources, dependencies: remote, link_args: '-fsanitize=fuzzer')
   else
-    static_library('fuzz-' + name, source, dependencies: remote)
+    static_library('fuzz-' + name, sources, dependencies: remote)
   endif
 endforeach
