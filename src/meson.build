@@ -43,6 +43,7 @@ core_sources = files(
   'record/place.c',
   'record/service.c',
   'record/wire.c',
+  'run/advice.c',
   'run/check.c',
   'run/check_stage.c',
   'run/check_tree.c',
