@@ -2,12 +2,14 @@
 #include "shim/shim.h"
 
 #include <dlfcn.h>
+#include <libintl.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 char *__getcwd_chk(char *buffer, size_t size, size_t room);
+char *__getwd_chk(char *buffer, size_t room);
 char *__realpath_chk(const char *path, char *resolved, size_t room);
 ssize_t __readlink_chk(const char *path, char *buffer, size_t size, size_t room);
 ssize_t __readlinkat_chk(int dir, const char *path, char *buffer, size_t size, size_t room);
@@ -44,6 +46,11 @@ EXPORT char *__getcwd_chk(char *buffer, size_t size, size_t room)
 EXPORT char *getwd(char *buffer)
 {
     return getcwd(buffer, PATH_MAX);
+}
+
+EXPORT char *__getwd_chk(char *buffer, size_t room)
+{
+    return getcwd(buffer, room);
 }
 
 EXPORT char *get_current_dir_name(void)
@@ -135,6 +142,32 @@ EXPORT int dladdr(const void *address, Dl_info *info)
     if (found)
         info->dli_fname = keep(info->dli_fname);
     return found;
+}
+
+DECLARE_NEXT(dladdr1);
+EXPORT int dladdr1(const void *address, Dl_info *info, void **extra, int flags)
+{
+    int found = NEXT(dladdr1)(address, info, extra, flags);
+    if (found)
+        info->dli_fname = keep(info->dli_fname);
+    return found;
+}
+
+/* The message starts with the library's path. */
+DECLARE_NEXT(dlerror);
+EXPORT char *dlerror(void)
+{
+    char buffer[PATH_MAX], *message = NEXT(dlerror)();
+    const char *inside = message ? map_out(message, buffer) : NULL;
+    if (inside == message || strlen(inside) > strlen(message))
+        return (char *)keep(message);
+    return memcpy(message, inside, strlen(inside) + 1);
+}
+
+DECLARE_NEXT(bindtextdomain);
+EXPORT char *bindtextdomain(const char *domain, const char *path)
+{
+    return (char *)keep(NEXT(bindtextdomain)(domain, path && *path == '/' ? IN(path) : path));
 }
 
 DECLARE_NEXT(getauxval);

@@ -1,13 +1,11 @@
-/* The exec and posix_spawn families, and the calls that start a shell. */
+/* The exec and posix_spawn families. */
 #include "shim/shim.h"
 
 #include <spawn.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shim/environment.h"
 #include "shim/program.h"
 #include "shim/text.h"
 
@@ -102,20 +100,27 @@ WRAP_LIST(execl, program_start, false);
 WRAP_LIST(execle, program_start, true);
 WRAP_LIST(execlp, program_search, false);
 
-/* File actions cannot be read back, so the last change of directory is remembered. */
+/* File actions cannot be read back, so the last change of directory is remembered. Not in an array:
+ * that would be taken from the stack of every thread. */
 static __thread struct {
     const posix_spawn_file_actions_t *actions;
-    char directory[PATH_MAX];
+    char *directory;
 } last_chdir;
+
+static void remember_chdir(const posix_spawn_file_actions_t *actions, const char *real)
+{
+    free(last_chdir.directory);
+    last_chdir.directory = real ? strdup(real) : NULL;
+    last_chdir.actions = actions;
+}
 
 DECLARE_NEXT(posix_spawn_file_actions_addchdir_np);
 EXPORT int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
                                                 const char *path)
 {
-    const char *real = *path == '/' ? IN(path) : path;
-    last_chdir.actions = strlen(real) < PATH_MAX ? actions : NULL;
-    if (last_chdir.actions)
-        stpcpy(last_chdir.directory, real);
+    /* After another change, a relative path no longer starts here. */
+    const char *real = *path == '/' || last_chdir.actions != actions ? IN(path) : path;
+    remember_chdir(actions, real);
     return NEXT(posix_spawn_file_actions_addchdir_np)(actions, real);
 }
 
@@ -123,8 +128,16 @@ DECLARE_NEXT(posix_spawn_file_actions_init);
 EXPORT int posix_spawn_file_actions_init(posix_spawn_file_actions_t *actions)
 {
     if (last_chdir.actions == actions)
-        last_chdir.actions = NULL;
+        remember_chdir(NULL, NULL);
     return NEXT(posix_spawn_file_actions_init)(actions);
+}
+
+DECLARE_NEXT(posix_spawn_file_actions_destroy);
+EXPORT int posix_spawn_file_actions_destroy(posix_spawn_file_actions_t *actions)
+{
+    if (last_chdir.actions == actions)
+        remember_chdir(NULL, NULL);
+    return NEXT(posix_spawn_file_actions_destroy)(actions);
 }
 
 WRAP(int, posix_spawn_file_actions_addopen,
@@ -164,55 +177,4 @@ EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_act
                         char *const environment[])
 {
     return spawn_with(program_search, &(Spawn){pid, actions, attributes}, name, argv, environment);
-}
-
-static void put_quoted(FILE *stream, const char *text)
-{
-    fputs(" '", stream);
-    for (; *text; text++)
-        fputs(*text == '\'' ? "'\\''" : (char[]){*text, 0}, stream);
-    fputc('\'', stream);
-}
-
-static int put_additions(char *const *entries, size_t first_added, void *stream)
-{
-    for (entries += first_added; *entries; entries++)
-        put_quoted(stream, *entries);
-    return 0;
-}
-
-/* libc starts its shell without passing through any stand-in. That one lacks the library, and takes
- * the real directory for PWD; all it does is to start another. */
-static char *wrap_command(const char *command)
-{
-    char *text = NULL;
-    size_t size;
-    FILE *stream = command && map_assignment() ? open_memstream(&text, &size) : NULL;
-    if (!stream)
-        return NULL;
-    fputs("unset PWD; export", stream);
-    environment_extend(environ, NULL, put_additions, stream);
-    fputs("; exec /bin/sh -c", stream);
-    put_quoted(stream, command);
-    fputs(" sh", stream);
-    fclose(stream);
-    return text;
-}
-
-DECLARE_NEXT(system);
-EXPORT int system(const char *command)
-{
-    char *wrapped = wrap_command(command);
-    int status = NEXT(system)(wrapped ? wrapped : command);
-    free(wrapped);
-    return status;
-}
-
-DECLARE_NEXT(popen);
-EXPORT FILE *popen(const char *command, const char *mode)
-{
-    char *wrapped = wrap_command(command);
-    FILE *stream = NEXT(popen)(wrapped ? wrapped : command, mode);
-    free(wrapped);
-    return stream;
 }

@@ -1,6 +1,7 @@
 /* Calls that take paths, and hand none back. */
 #include "shim/shim.h"
 
+#include <mntent.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/inotify.h>
@@ -8,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -46,19 +48,49 @@ WRAP(FILE *, fopen, (const char *path, const char *mode), (IN(path), mode));
 WRAP(FILE *, fopen64, (const char *path, const char *mode), (IN(path), mode));
 WRAP(FILE *, freopen, (const char *path, const char *mode, FILE *old), (IN(path), mode, old));
 WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *old), (IN(path), mode, old));
+WRAP(FILE *, setmntent, (const char *path, const char *mode), (IN(path), mode));
 WRAP(int, truncate, (const char *path, off_t size), (IN(path), size));
 WRAP(int, truncate64, (const char *path, off64_t size), (IN(path), size));
 
 WRAP(int, stat, (const char *path, struct stat *st), (IN(path), st));
 WRAP(int, stat64, (const char *path, struct stat64 *st), (IN(path), st));
-WRAP(int, lstat, (const char *path, struct stat *st), (IN(path), st));
-WRAP(int, lstat64, (const char *path, struct stat64 *st), (IN(path), st));
-WRAP(int, fstatat, (int dir, const char *path, struct stat *st, int flags),
-     (dir, AT(dir, path), st, flags));
-WRAP(int, fstatat64, (int dir, const char *path, struct stat64 *st, int flags),
-     (dir, AT(dir, path), st, flags));
-WRAP(int, statx, (int dir, const char *path, int flags, unsigned mask, struct statx *st),
-     (dir, AT(dir, path), flags, mask, st));
+
+/* Archivers take a link's size for the length of what readlink() gives. */
+static size_t measure_link(int dir, const char *real, size_t size)
+{
+    char target[PATH_MAX];
+    int saved = errno;
+    long length = shim_syscall(SYS_readlinkat, dir, (long)real, (long)target, sizeof target - 1);
+    errno = saved;
+    if (length < 0 || (size_t)length != size)
+        return size;
+    target[length] = 0;
+    return strlen(map_out(target, target));
+}
+
+#define WRAP_LINK_STATUS(name, parameters, arguments, dir, mode, size)                             \
+    DECLARE_NEXT(name);                                                                            \
+    EXPORT int name parameters                                                                     \
+    {                                                                                              \
+        path = AT(dir, path);                                                                      \
+        int result = NEXT(name) arguments;                                                         \
+        if (result == 0 && S_ISLNK(st->mode))                                                      \
+            st->size = (__typeof__(st->size))measure_link(dir, path, (size_t)st->size);            \
+        return result;                                                                             \
+    }                                                                                              \
+    DECLARE_NEXT_END
+
+WRAP_LINK_STATUS(lstat, (const char *path, struct stat *st), (path, st), AT_FDCWD, st_mode,
+                 st_size);
+WRAP_LINK_STATUS(lstat64, (const char *path, struct stat64 *st), (path, st), AT_FDCWD, st_mode,
+                 st_size);
+WRAP_LINK_STATUS(fstatat, (int dir, const char *path, struct stat *st, int flags),
+                 (dir, path, st, flags), dir, st_mode, st_size);
+WRAP_LINK_STATUS(fstatat64, (int dir, const char *path, struct stat64 *st, int flags),
+                 (dir, path, st, flags), dir, st_mode, st_size);
+WRAP_LINK_STATUS(statx, (int dir, const char *path, int flags, unsigned mask, struct statx *st),
+                 (dir, path, flags, mask, st), dir, stx_mode, stx_size);
+
 WRAP(int, statfs, (const char *path, struct statfs *st), (IN(path), st));
 WRAP(int, statfs64, (const char *path, struct statfs64 *st), (IN(path), st));
 WRAP(int, statvfs, (const char *path, struct statvfs *st), (IN(path), st));

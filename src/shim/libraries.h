@@ -8,8 +8,14 @@ enum {
     LIBRARIES_MAX_PATH = 4 * 4096
 };
 
-/* Whether libraries_find_path() could find anything. */
-bool libraries_concern(const Image *program, const char *own);
+/* What the loader needs to start a program. */
+typedef struct {
+    bool has_path;    /* `path` has to take the place of LD_LIBRARY_PATH */
+    bool needs_audit; /* a library is named by its whole path inside */
+    char path[LIBRARIES_MAX_PATH];
+} Libraries;
 
-/* Writes the search path that `program` needs, given its `own` LD_LIBRARY_PATH or NULL. */
-void libraries_find_path(const Image *program, const char *own, char *path);
+/* Whether libraries_find() could find anything. `real` is the program's path, and `own` its
+ * LD_LIBRARY_PATH or NULL. */
+bool libraries_concern(const Image *program, const char *real, const char *own);
+void libraries_find(const Image *program, const char *real, const char *own, Libraries *found);

@@ -9,7 +9,6 @@
 typedef struct {
     const char *inside;
     const char *real;
-    const char *name; /* the last component inside */
 } Mapping;
 
 /* Written once, before the program has a second thread. */
@@ -19,7 +18,7 @@ static struct {
     const char *library;
     const char *notes;
     bool first_bytes[256]; /* of the first components inside */
-    bool name_bytes[256];
+    bool name_bytes[256];  /* of all of them */
     Mapping mappings[SHIM_MAX_MAPPINGS];
     char assignment[SHIM_MAX_TABLE];
     char lines[SHIM_MAX_TABLE];
@@ -45,9 +44,9 @@ void map_load(void)
         Mapping mapping = {.inside = strsep(&rest, "\n")};
         if (*mapping.inside != '/' || !(mapping.real = strsep(&rest, "\n")))
             break;
-        mapping.name = strrchr(mapping.inside, '/') + 1;
         table.first_bytes[(unsigned char)mapping.inside[1]] = true;
-        table.name_bytes[(unsigned char)*mapping.name] = true;
+        for (const char *slash = mapping.inside; slash; slash = strchr(slash + 1, '/'))
+            table.name_bytes[(unsigned char)slash[1]] = true;
         table.mappings[table.count++] = mapping;
     }
 }
@@ -84,14 +83,14 @@ static bool is_up(const char *path)
 /* What follows the components of `prefix` in `path`, or NULL. */
 static const char *match(const char *path, const char *prefix)
 {
-    while (*prefix) {
+    do {
         prefix += *prefix == '/';
         for (path = skip_filler(path); *prefix && *prefix != '/'; prefix++, path++)
             if (*path != *prefix)
                 return NULL;
         if (*path && *path != '/')
             return NULL;
-    }
+    } while (*prefix);
     return path;
 }
 
@@ -122,8 +121,9 @@ bool map_concerns(const char *path)
         return table.first_bytes[(unsigned char)*first];
     /* As with "cd /var; cd tmp", a relative path can step onto a mapping. */
     for (size_t i = 0; table.name_bytes[(unsigned char)*first] && i < table.count; i++)
-        if (match(first, table.mappings[i].name))
-            return true;
+        for (const char *tail = table.mappings[i].inside; tail; tail = strchr(tail + 1, '/'))
+            if (match(first, tail))
+                return true;
     return false;
 }
 
@@ -150,21 +150,6 @@ static const char *join(char *buffer, const char *start, size_t size, const char
     return memcpy(buffer, start, size);
 }
 
-static const char *map_absolute(const char *path, char *buffer)
-{
-    for (;;) {
-        const char *rest = NULL;
-        const Mapping *mapping = find(path, false, &rest);
-        const char *escape = mapping ? find_escape(rest) : NULL;
-        if (!mapping)
-            return path;
-        if (!escape)
-            return join(buffer, mapping->real, strlen(mapping->real), rest);
-        /* Above a mapping lies its parent inside, not that of the real directory. */
-        path = join(buffer, mapping->inside, (size_t)(mapping->name - mapping->inside), escape + 2);
-    }
-}
-
 static bool find_directory(int dir, char *buffer)
 {
     char link[sizeof "/proc/self/fd/" + TEXT_MAX_DIGITS];
@@ -177,6 +162,55 @@ static bool find_directory(int dir, char *buffer)
     return size > 0 && size < PATH_MAX && *buffer == '/';
 }
 
+/* Applies the ".." at the start of `path` to `directory`, which holds no symlink. */
+static const char *climb(char *directory, const char *path)
+{
+    for (; is_up(skip_filler(path)); path = skip_filler(path) + 2) {
+        char *slash = strrchr(directory, '/');
+        *(slash ? slash : directory) = 0;
+    }
+    return *path || *directory ? path : "/";
+}
+
+/* Above a mapping lies its parent inside, not that of the real directory. What leads to the ".."
+ * may hold symlinks, so the kernel is asked where it ends. NULL if it ends nowhere. */
+__attribute__((noinline)) static const char *leave(const Mapping *mapping, const char *rest,
+                                                   const char *escape, char *buffer)
+{
+    char directory[PATH_MAX];
+    size_t size = (size_t)(escape - rest);
+    if (strlen(mapping->real) + size >= PATH_MAX || strlen(mapping->inside) >= PATH_MAX)
+        return NULL;
+    if (skip_filler(rest) == escape) {
+        stpcpy(directory, mapping->inside);
+    } else {
+        *(char *)mempcpy(stpcpy(directory, mapping->real), rest, size) = 0;
+        int fd = (int)shim_syscall(SYS_openat, AT_FDCWD, (long)directory,
+                                   O_PATH | O_DIRECTORY | O_CLOEXEC, 0);
+        bool found = fd >= 0 && find_directory(fd, directory);
+        shim_syscall(SYS_close, fd, 0, 0, 0);
+        if (!found)
+            return NULL;
+        map_out(directory, directory);
+    }
+    rest = climb(directory, escape);
+    return join(buffer, directory, strlen(directory), rest);
+}
+
+static const char *map_absolute(const char *path, char *buffer)
+{
+    for (;;) {
+        const char *rest = "";
+        const Mapping *mapping = find(climb((char[]){0}, path), false, &rest);
+        if (!mapping)
+            return path;
+        const char *escape = find_escape(rest);
+        path = escape ? leave(mapping, rest, escape, buffer) : NULL;
+        if (!path)
+            return join(buffer, mapping->real, strlen(mapping->real), rest);
+    }
+}
+
 static const char *map_relative(int dir, const char *path, char *buffer)
 {
     const char *rest = NULL;
@@ -185,13 +219,15 @@ static const char *map_relative(int dir, const char *path, char *buffer)
     const Mapping *start = find(buffer, true, &rest);
     if (start)
         join(buffer, start->inside, strlen(start->inside), rest);
+    const char *below = climb(buffer, path);
     size_t size = strlen(buffer);
-    if (size + 1 + strlen(path) >= PATH_MAX)
+    bool left = start && !match(buffer, start->inside);
+    if (size + 1 + strlen(below) >= PATH_MAX)
         return path;
-    buffer[size] = '/';
-    memcpy(buffer + size + 1, path, strlen(path) + 1);
+    stpcpy(stpcpy(buffer + size, below == path ? "/" : ""), below);
     const Mapping *end = find(buffer, false, &rest);
-    return end == start && (!end || !find_escape(rest)) ? path : map_absolute(buffer, buffer);
+    return !left && end == start && (!end || !find_escape(rest)) ? path
+                                                                 : map_absolute(buffer, buffer);
 }
 
 const char *map_in(int dir, const char *path, char *buffer)
@@ -200,6 +236,11 @@ const char *map_in(int dir, const char *path, char *buffer)
     const char *real = *path == '/' ? map_absolute(path, buffer) : map_relative(dir, path, buffer);
     errno = saved;
     return real;
+}
+
+bool map_holds(const char *real)
+{
+    return find(real, true, &(const char *){NULL});
 }
 
 const char *map_out(const char *real, char *buffer)

@@ -19,5 +19,8 @@ bool map_concerns(const char *path);
 /* `path` itself, or the real path in `buffer`. A relative one starts at `dir`. */
 const char *map_in(int dir, const char *path, char *buffer);
 
+/* Whether a real path lies in a mapping. */
+bool map_holds(const char *real);
+
 /* `real` itself, or the path inside in `buffer`. */
 const char *map_out(const char *real, char *buffer);

@@ -4,11 +4,22 @@ plain = ['b_sanitize=none', 'optimization=2']
 shared_module(
   'shim',
   'answers.c', 'environment.c', 'exec.c', 'files.c', 'image.c', 'libraries.c', 'map.c',
-  'program.c', 'raw.c', 'setup.c', 'sockets.c', 'temporary.c', 'walks.c',
+  'program.c', 'raw.c', 'setup.c', 'shell.c', 'sockets.c', 'temporary.c', 'walks.c',
   name_prefix: '',
   include_directories: include_directories('..'),
   c_args: ['-ftls-model=initial-exec', '-fno-delete-null-pointer-checks'],
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: plain,
+  install: true,
+  install_dir: private_dir,
+)
+
+shared_module(
+  'audit',
+  'audit.c', 'map.c',
+  name_prefix: '',
+  include_directories: include_directories('..'),
   gnu_symbol_visibility: 'hidden',
   override_options: plain,
   install: true,

@@ -21,8 +21,7 @@ typedef struct {
     char *const *argv;
 } Call;
 
-static int start_call(char *const *environment, __attribute__((unused)) size_t first_added,
-                      void *data)
+static int start_call(char *const *environment, void *data)
 {
     const Call *call = data;
     return call->starter->start(call->real, call->argv, environment, call->starter->data);
@@ -34,8 +33,40 @@ static void note_bypass(const char *path)
                                O_WRONLY | O_APPEND | O_CLOEXEC, 0);
     struct iovec parts[] = {
         {&(char){SHIM_NOTE_BYPASS}, 1}, {(char *)path, strcspn(path, "\n")}, {(char *)"\n", 1}};
-    if (fd >= 0 && writev(fd, parts, 3) != 0)
-        shim_syscall(SYS_close, fd, 0, 0, 0);
+    shim_syscall(SYS_writev, fd, (long)parts, 3, 0);
+    shim_syscall(SYS_close, fd, 0, 0, 0);
+}
+
+static bool is_loader(const char *path)
+{
+    return text_after(basename(path), "ld-linux");
+}
+
+/* ldd tries the loader of each architecture, and Python's ctypes lists libraries with ldconfig. */
+static bool is_harmless(const char *path, char *const *argv)
+{
+    const char *first = argv && argv[0] && argv[1] ? argv[1] : "";
+    return (is_loader(path) &&
+            (!*first || strcmp(first, "--verify") == 0 || strcmp(first, "--version") == 0)) ||
+           (strcmp(basename(path), "ldconfig") == 0 && strcmp(first, "-p") == 0);
+}
+
+/* Run by hand, the loader opens the program before any library. `all` has room for `argv`. */
+static char *const *map_loader_arguments(char *const *argv, char **all, char *buffer)
+{
+    bool found = false;
+    for (size_t i = 0; (all[i] = argv[i]); i++)
+        if (i > 0 && !found && (found = *argv[i] != '-'))
+            all[i] = (char *)map_in(AT_FDCWD, argv[i], buffer);
+    return all;
+}
+
+static size_t count_arguments(char *const *argv)
+{
+    size_t count = 0;
+    while (argv && argv[count])
+        count++;
+    return count;
 }
 
 /* Splits "#!INTERPRETER ARGUMENT" into `line`. Returns the interpreter, or NULL. */
@@ -63,9 +94,7 @@ static int start_at_depth(const Starter *starter, const char *path, char *const 
 static int start_script(const Starter *starter, char *interpreter, char *argument, const char *path,
                         char *const *argv, char *const *environment, int depth)
 {
-    size_t count = 0;
-    while (argv && argv[count])
-        count++;
+    size_t count = count_arguments(argv);
     char **all = alloca((count + 4) * sizeof *all), **next = all;
     *next++ = interpreter;
     if (argument)
@@ -91,6 +120,17 @@ static bool is_executable(const char *real)
     return shim_syscall(SYS_faccessat, AT_FDCWD, (long)real, X_OK, 0) == 0;
 }
 
+/* Whether the kernel can start this interpreter without help. */
+static bool is_plain(const char *real, const char *own)
+{
+    char line[MAX_LINE], *argument;
+    Image image = image_open(real);
+    bool plain = !image.data || (!read_script_line(&image, line, &argument) &&
+                                 !image_bypasses(&image) && !libraries_concern(&image, real, own));
+    image_close(&image);
+    return plain;
+}
+
 static int start_at_depth(const Starter *starter, const char *path, char *const *argv,
                           char *const *environment, int depth)
 {
@@ -102,21 +142,21 @@ static int start_at_depth(const Starter *starter, const char *path, char *const 
     char line[MAX_LINE], *argument = NULL;
     char *interpreter = read_script_line(&image, line, &argument);
     const char *own = environment_find(environment, "LD_LIBRARY_PATH");
-    char *libraries =
-        !interpreter && libraries_concern(&image, own) ? alloca(LIBRARIES_MAX_PATH) : NULL;
+    Libraries *libraries = image.data && !interpreter && libraries_concern(&image, here, own)
+                               ? alloca(sizeof *libraries)
+                               : NULL;
     if (libraries)
-        libraries_find_path(&image, own, libraries);
-    if (image.data && image_bypasses(&image))
+        libraries_find(&image, here, own, libraries);
+    if (image.data && image_bypasses(&image) && !is_harmless(path, argv))
         note_bypass(path);
+    if (image.data && argv && is_loader(path))
+        argv = map_loader_arguments(argv, alloca((count_arguments(argv) + 1) * sizeof *argv),
+                                    alloca(PATH_MAX));
     image_close(&image); /* after vfork(), it would stay in the parent */
 
     /* Left to the kernel, a script also gives the process its name. */
-    if (interpreter && real == path && IN(interpreter) == interpreter) {
-        Image runner = image_open(interpreter);
-        bool plain = !runner.data || (!image_bypasses(&runner) && !libraries_concern(&runner, own));
-        image_close(&runner);
-        interpreter = plain ? NULL : interpreter;
-    }
+    if (interpreter && real == path && IN(interpreter) == interpreter && is_plain(interpreter, own))
+        interpreter = NULL;
     return interpreter
                ? start_script(starter, interpreter, argument, path, argv, environment, depth)
                : environment_extend(environment, libraries, start_call,
@@ -157,7 +197,7 @@ int program_search(const Starter *starter, const char *name, char *const *argv,
                                         : map_in(AT_FDCWD, path, buffer))
                           ? start_or_interpret(starter, path, argv, environment)
                           : errno;
-        if (failure != ENOENT && failure != ENOTDIR && failure != EACCES && failure != ELOOP)
+        if (failure != ENOENT && failure != ENOTDIR && failure != EACCES)
             return failure;
         result = failure == EACCES ? EACCES : result;
         if (!*(list += size))

@@ -1,8 +1,10 @@
 /* syscall(), through which libuv, Rust and others reach calls that are newer than their libc. */
 #include "shim/shim.h"
 
+#include <linux/openat2.h>
 #include <stdarg.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,34 +29,15 @@ static const struct {
     long number;
     const char *arguments;
 } CALLS[] = {
-    {SYS_openat, ".a"},
-    {SYS_openat2, ".a"},
-    {SYS_statx, ".a"},
-    {SYS_faccessat, ".a"},
-    {SYS_faccessat2, ".a"},
-    {SYS_mkdirat, ".a"},
-    {SYS_mknodat, ".a"},
-    {SYS_unlinkat, ".a"},
-    {SYS_fchmodat, ".a"},
-    {CALL_FCHMODAT2, ".a"},
-    {SYS_fchownat, ".a"},
-    {SYS_utimensat, ".a"},
-    {SYS_name_to_handle_at, ".a"},
-    {SYS_renameat2, ".a.a"},
-    {SYS_linkat, ".a.a"},
-    {SYS_symlinkat, "t.a"},
-    {SYS_chdir, "p"},
-    {SYS_truncate, "p"},
-    {SYS_statfs, "p"},
-    {SYS_setxattr, "p"},
-    {SYS_lsetxattr, "p"},
-    {SYS_getxattr, "p"},
-    {SYS_lgetxattr, "p"},
-    {SYS_listxattr, "p"},
-    {SYS_llistxattr, "p"},
-    {SYS_removexattr, "p"},
-    {SYS_lremovexattr, "p"},
-    {SYS_inotify_add_watch, ".p"},
+    {SYS_openat, ".a"},      {SYS_openat2, ".a"},     {SYS_faccessat, ".a"},
+    {SYS_faccessat2, ".a"},  {SYS_mkdirat, ".a"},     {SYS_mknodat, ".a"},
+    {SYS_unlinkat, ".a"},    {SYS_fchmodat, ".a"},    {CALL_FCHMODAT2, ".a"},
+    {SYS_fchownat, ".a"},    {SYS_utimensat, ".a"},   {SYS_name_to_handle_at, ".a"},
+    {SYS_renameat2, ".a.a"}, {SYS_linkat, ".a.a"},    {SYS_symlinkat, "t.a"},
+    {SYS_chdir, "p"},        {SYS_truncate, "p"},     {SYS_statfs, "p"},
+    {SYS_setxattr, "p"},     {SYS_lsetxattr, "p"},    {SYS_getxattr, "p"},
+    {SYS_lgetxattr, "p"},    {SYS_listxattr, "p"},    {SYS_llistxattr, "p"},
+    {SYS_removexattr, "p"},  {SYS_lremovexattr, "p"}, {SYS_inotify_add_watch, ".p"},
 #ifdef SYS_newfstatat
     {SYS_newfstatat, ".a"},
 #endif
@@ -62,23 +45,12 @@ static const struct {
     {SYS_renameat, ".a.a"},
 #endif
 #ifdef SYS_open
-    {SYS_open, "p"},
-    {SYS_creat, "p"},
-    {SYS_stat, "p"},
-    {SYS_lstat, "p"},
-    {SYS_access, "p"},
-    {SYS_mkdir, "p"},
-    {SYS_rmdir, "p"},
-    {SYS_mknod, "p"},
-    {SYS_unlink, "p"},
-    {SYS_chmod, "p"},
-    {SYS_chown, "p"},
-    {SYS_lchown, "p"},
-    {SYS_utimes, "p"},
-    {SYS_futimesat, ".a"},
-    {SYS_rename, "pp"},
-    {SYS_link, "pp"},
-    {SYS_symlink, "tp"},
+    {SYS_open, "p"},         {SYS_creat, "p"},        {SYS_stat, "p"},
+    {SYS_lstat, "p"},        {SYS_access, "p"},       {SYS_mkdir, "p"},
+    {SYS_rmdir, "p"},        {SYS_mknod, "p"},        {SYS_unlink, "p"},
+    {SYS_chmod, "p"},        {SYS_chown, "p"},        {SYS_lchown, "p"},
+    {SYS_utimes, "p"},       {SYS_futimesat, ".a"},   {SYS_rename, "pp"},
+    {SYS_link, "pp"},        {SYS_symlink, "tp"},
 #endif
 #ifdef SYS_utime
     {SYS_utime, "p"},
@@ -100,6 +72,8 @@ static bool call_stand_in(long number, const long *a, long *result)
         *result = getcwd((char *)a[0], (size_t)a[1]) ? (long)strlen((char *)a[0]) + 1 : -1;
     else if (number == SYS_readlinkat)
         *result = readlinkat((int)a[0], (char *)a[1], (char *)a[2], (size_t)a[3]);
+    else if (number == SYS_statx)
+        *result = statx((int)a[0], (char *)a[1], (int)a[2], (unsigned)a[3], (struct statx *)a[4]);
 #ifdef SYS_readlink
     else if (number == SYS_readlink)
         *result = readlink((char *)a[0], (char *)a[1], (size_t)a[2]);
@@ -116,6 +90,13 @@ static bool call_stand_in(long number, const long *a, long *result)
     return true;
 }
 
+/* Such a path is resolved within the descriptor, whatever it starts with. */
+static bool is_confined(long number, const long *a)
+{
+    return number == SYS_openat2 && a[2] &&
+           ((const struct open_how *)a[2])->resolve & (RESOLVE_IN_ROOT | RESOLVE_BENEATH);
+}
+
 EXPORT long syscall(long number, ...)
 {
     long a[ARGUMENTS], result;
@@ -128,7 +109,7 @@ EXPORT long syscall(long number, ...)
         return result;
 
     /* Every lock of a Rust program comes through here. */
-    const char *kinds = number == SYS_futex ? "" : describe(number);
+    const char *kinds = number == SYS_futex || is_confined(number, a) ? "" : describe(number);
     for (int i = 0; kinds[i]; i++) {
         const char *path = (const char *)a[i];
         if (kinds[i] == 'p' || kinds[i] == 'a' || (kinds[i] == 't' && path && *path == '/'))

@@ -143,3 +143,20 @@ WRAP_ANSWER(int, accept4, false, (int fd, __SOCKADDR_ARG address, socklen_t *siz
 WRAP_ANSWER(ssize_t, recvfrom, false,
             (int fd, void *data, size_t count, int flags, __SOCKADDR_ARG address, socklen_t *size),
             (fd, data, count, flags, address, size));
+
+ssize_t __recvfrom_chk(int fd, void *data, size_t count, size_t space, int flags,
+                       __SOCKADDR_ARG address, socklen_t *size);
+WRAP_ANSWER(ssize_t, __recvfrom_chk, false,
+            (int fd, void *data, size_t count, size_t space, int flags, __SOCKADDR_ARG address,
+             socklen_t *size),
+            (fd, data, count, space, flags, address, size));
+
+DECLARE_NEXT(recvmsg);
+EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    socklen_t room = message && message->msg_name ? message->msg_namelen : 0;
+    ssize_t result = NEXT(recvmsg)(fd, message, flags);
+    if (result >= 0 && room)
+        translate_back(message->msg_name, &message->msg_namelen, room, false);
+    return result;
+}

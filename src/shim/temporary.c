@@ -48,6 +48,31 @@ EXPORT char *mkdtemp(char *pattern)
     return made ? pattern : NULL;
 }
 
+DECLARE_NEXT(mktemp);
+static char *name_temporary(char *pattern)
+{
+    char *real = (char *)IN(pattern);
+    if (*NEXT(mktemp)(real))
+        copy_end(pattern, real, 0);
+    else
+        *pattern = 0;
+    return pattern;
+}
+
+EXPORT char *mktemp(char *pattern)
+{
+    return name_temporary(pattern);
+}
+
+DECLARE_NEXT(tempnam);
+EXPORT char *tempnam(const char *dir, const char *prefix)
+{
+    char buffer[PATH_MAX], *real = NEXT(tempnam)(IN(dir), prefix);
+    char *inside = real ? strdup(map_out(real, buffer)) : NULL;
+    free(real);
+    return inside;
+}
+
 EXPORT FILE *tmpfile64(void)
 {
     char name[] = "/tmp/tmpfXXXXXX";
@@ -92,11 +117,12 @@ static int create_semaphore(const char *path, mode_t mode, unsigned value)
 {
     char draft[] = "/dev/shm/new.XXXXXX";
     sem_t initial;
-    int fd = sem_init(&initial, 1, value) < 0 ? -1 : mkostemp(draft, O_CLOEXEC);
+    int fd = sem_init(&initial, 1, value) < 0
+                 ? -1
+                 : open(name_temporary(draft), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return -1;
-    bool made = write(fd, &initial, sizeof initial) == sizeof initial && fchmod(fd, mode) == 0 &&
-                link(draft, path) == 0;
+    bool made = write(fd, &initial, sizeof initial) == sizeof initial && link(draft, path) == 0;
     int cause = errno;
     unlink(draft);
     if (!made)
