@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import check, cold, edit, record, remote, second_worktree, startup, state
+from . import check, cold, edit, record, remote, second_worktree, shim, startup, state
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -13,6 +13,7 @@ WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
     "cold": cold.measure,
     "edit": edit.measure,
     "remote": remote.measure,
+    "shim": shim.measure,
 }
 
 # Measured once, on a repository of their own.
