@@ -34,5 +34,6 @@ subdir('src/shim')
 subdir('data')
 subdir('tests/unit')
 subdir('tests/fuzz')
+subdir('tests/e2e/programs')
 
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/berth', strip_directory: true)

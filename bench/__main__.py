@@ -9,12 +9,12 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import machine
+from . import chart, machine
 from .harness import BenchError, Harness, progress, remove
 from .project import Project
 from .report import Report
 from .results import Failure, Result
-from .rows import ROWS, STANDALONE_ROWS, USUAL_ROWS, WORKLOAD_ROWS
+from .rows import ROWS, STANDALONE_ROWS, WORKLOAD_ROWS
 from .workloads import WORKLOADS
 
 
@@ -25,11 +25,12 @@ def parse_arguments() -> argparse.Namespace:
         epilog="The exit status is 1 if something could not be measured. A missed target shows "
                "in the table only. Builds run under $TMPDIR, or else /var/tmp.")
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help=f"rows ({', '.join(ROWS)}; default: all but check) and workloads "
+                        help=f"rows ({', '.join(ROWS)}; default: all) and workloads "
                              f"({', '.join(WORKLOADS)}; default: {', '.join(usual)})")
     parser.add_argument("-n", "--repetitions", type=int, default=3, metavar="N",
                         help="samples of slow work; quick work gets a multiple (default: 3)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write all samples there")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw them there, as SVG")
     parser.add_argument("--berth", default="berth", metavar="PROGRAM", help="the berth to measure")
     parser.add_argument("--sccache", default="sccache", metavar="PROGRAM",
                         help="the sccache to compare it with")
@@ -40,15 +41,16 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"'{name}' is neither a row nor a workload; see --help")
     if arguments.repetitions < 1:
         parser.error("--repetitions must be at least 1")
-    if arguments.json and not os.access(arguments.json.parent, os.W_OK):
-        parser.error(f"cannot write '{arguments.json}'")
+    for file in arguments.json, arguments.chart:
+        if file and not os.access(file.parent, os.W_OK):
+            parser.error(f"cannot write '{file}'")
     if not shutil.which(arguments.berth):
         parser.error(f"cannot find '{arguments.berth}'; name the program with --berth")
 
     workloads = [name for name in WORKLOADS if name in arguments.names]
     rows = [name for name in ROWS if name in arguments.names]
     arguments.workloads = workloads or usual
-    arguments.rows = rows or list(WORKLOAD_ROWS if workloads else USUAL_ROWS)
+    arguments.rows = rows or list(WORKLOAD_ROWS if workloads else ROWS)
     return arguments
 
 
@@ -108,6 +110,8 @@ def main() -> int:
     print(report.markdown(), end="")
     if arguments.json:
         arguments.json.write_text(report.json())
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(report))
     return 1 if report.failures else 0
 
 

@@ -82,6 +82,17 @@ class Harness:
         self.native.run(directory, "git", "-c", "user.name=bench", "-c",
                         "user.email=bench@example.invalid", "commit", "-qm", "Add the sources")
 
+    def repository_of(self, files: int) -> Path:
+        """One with that many small files, twenty to a directory, in which "out" is ignored."""
+        root = self.directory("repository")
+        (root / ".gitignore").write_text("/out\n")
+        for number in range(1, files):
+            path = root / f"part{number // 20}" / f"file{number}.c"
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(f"int value{number} = {number};\n")
+        self.commit_all(root)
+        return root
+
     def worktree(self, repository: Path) -> Path:
         path = self.directory("worktree")
         self.native.run(repository, "git", "worktree", "add", "-q", "--detach", str(path))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
+MEGABYTE = 1_000_000
+
 
 class Unit(Enum):
     SECONDS = "seconds"

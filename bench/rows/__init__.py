@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import check, cold, edit, record, remote, second_worktree, shim, startup, state
+from . import (check, cold, edit, large, record, remote, scale, second_worktree, shim, startup,
+               state, unrelated, unwritten)
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -14,18 +15,19 @@ WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
     "edit": edit.measure,
     "remote": remote.measure,
     "shim": shim.measure,
+    "unrelated": unrelated.measure,
 }
 
 # Measured once, on a repository of their own.
 STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "startup": startup.measure,
+    "unwritten": unwritten.measure,
     "state": state.measure,
+    "scale": scale.measure,
     "remote-memory": remote.measure_memory,
     "record": record.measure,
+    "large": large.measure,
     "check": check.measure,
 }
 
 ROWS = [*WORKLOAD_ROWS, *STANDALONE_ROWS]
-
-# The row "check" takes a large package and gigabytes of disk, so it has to be named.
-USUAL_ROWS = [row for row in ROWS if row != "check"]

@@ -2,15 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
-from ..harness import BenchError, Harness, Runner, interleave, progress, remove
+from ..harness import Harness, Runner, interleave, remove
+from ..kernel import EDITED, MARK, prepared_repository
 from ..results import Result, Scale
 
-ARCHIVES = Path("/usr/src")
-KEPT = Path(__file__).resolve().parents[2] / "build" / "bench"
-EDITED = ("Makefile", "kernel/fork.c", "fs/open.c", "mm/memory.c", "include/linux/sched.h")
-MARK = "edited by the benchmark"
 NEIGHBOURS_PER_REPETITION = 5
 PEER = "`git worktree add`"
 
@@ -49,34 +45,3 @@ def measure(harness: Harness) -> Iterator[Result]:
     yield Result("first check", firsts, PEER, peer, target=1.25, note=f"{files} files")
     yield Result("check of a neighbouring commit", neighbours, PEER, peer, Scale.SPEEDUP, 20,
                  note=f"{len(EDITED)} files differ")
-
-
-def prepared_repository(harness: Harness) -> Path:
-    """Two commits with packed objects. Making them takes minutes, so they are kept."""
-    archives = sorted(ARCHIVES.glob("linux-source-*.tar.*"))
-    if not archives:
-        raise BenchError(f"no kernel source in '{ARCHIVES}': install the linux-source package")
-    repository = KEPT / archives[-1].name.partition(".tar")[0]
-    if repository.exists():
-        return repository
-
-    progress(f"making a repository of '{archives[-1]}' in '{repository}'")
-    draft = KEPT / "draft"
-    if draft.exists():
-        remove(draft)
-    draft.mkdir(parents=True)
-    harness.native.run(draft, "tar", "-xf", str(archives[-1]), "--strip-components=1",
-                       "--no-same-owner")
-    git = Runner(harness.native.env,
-                 ("git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid",
-                  "-c", "gc.auto=0", "-c", "core.looseCompression=0"))
-    git.run(draft, "init", "-q")
-    # Debian's .gitignore matches everything at the top.
-    git.run(draft, "add", "-Af")
-    git.run(draft, "commit", "-qm", "Add the sources")
-    for name in EDITED:
-        with open(draft / name, "a") as file:
-            file.write(f"# {MARK}\n")
-    git.run(draft, "commit", "-qam", "Edit a few files")
-    git.run(draft, "repack", "-adq")
-    return draft.rename(repository)

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from ..harness import BenchError, Harness, Runner, remove
 from ..project import Project
-from ..results import Result, Scale, Unit
+from ..results import MEGABYTE, Result, Scale, Unit
 from ..servers import nginx
-
-MEGABYTE = 1_000_000
 
 
 def measure(project: Project) -> Iterator[Result]:

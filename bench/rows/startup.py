@@ -18,7 +18,7 @@ WORKSPACE = "/berth/workspace"
 
 
 def measure(harness: Harness) -> Iterator[Result]:
-    repository = _repository(harness)
+    repository = harness.repository_of(FILES)
     home = harness.directory("home")
     runners = (harness.through_berth(home, "--live"), harness.through_berth(home),
                _bubblewrap(harness, repository))
@@ -34,17 +34,7 @@ def measure(harness: Harness) -> Iterator[Result]:
     finally:
         os.chdir(previous)
     yield Result("`run --live -- true`", live, "bubblewrap", peer, target=1.25)
-    yield Result("`run -- true`", staged, "bubblewrap", peer, note=f"{FILES} files")
-
-
-def _repository(harness: Harness) -> Path:
-    root = harness.directory("repository")
-    for number in range(FILES):
-        path = root / f"part{number % 10}" / f"file{number}.c"
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"int value{number} = {number};\n")
-    harness.commit_all(root)
-    return root
+    yield Result("`run -- true`", staged, "bubblewrap", peer, target=3, note=f"{FILES} files")
 
 
 def _bubblewrap(harness: Harness, repository: Path) -> Runner:

@@ -97,11 +97,11 @@ void advice_give(const Job *job, const Ending *ending)
 {
     const Policy *policy = job->policy;
     if (*ending->bypassed_by)
-        observer_tell(
-            job->context->observer, NOTICE_WARNING,
-            "'%s' is static or written in Go, so it bypasses the shim and cannot find /berth; "
-            "this build is not shared, and --backend landlock runs any program",
-            ending->bypassed_by);
+        observer_tell(job->context->observer, NOTICE_WARNING,
+                      "'%s' is static, written in Go or not built for this libc, so it bypasses "
+                      "the shim and cannot find /berth; "
+                      "this build is not shared, and --backend landlock runs any program",
+                      ending->bypassed_by);
     if (ending->status != 0 && policy->backend == BACKEND_LANDLOCK)
         mention_found_above(job);
     if (ending->exec_errno)

@@ -101,9 +101,27 @@ static gboolean place_file(Layout *layout, const Rule *rule, const Rule *above, 
     return swaps_add_file(layout->swaps, real, rule->source, error);
 }
 
+/* realpath(1) and its like look at each directory on the way to a path. */
+static void map_missing_parents(Layout *layout, const Rule *rule)
+{
+    g_autofree char *top = NULL;
+    for (g_autofree char *dir = path_parent(rule->path); access(dir, F_OK) < 0;
+         dir = path_parent(top)) {
+        g_free(top);
+        top = g_steal_pointer(&dir);
+    }
+    g_autofree char *skeleton =
+        g_strdup_printf("%s/.parents-%u", layout->root, layout->mappings->len);
+    if (top)
+        add_mapping(layout, top, skeleton);
+}
+
 static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrArray *holes,
                       GError **error)
 {
+    g_autofree char *known = layout_to_real(layout, rule->path);
+    if (!known && !above && rule->kind != RULE_MASK && rule->kind != RULE_LINK)
+        map_missing_parents(layout, rule);
     g_autofree char *spot = layout_to_real(layout, rule->path);
     g_autofree char *real = NULL;
     if (rule->kind == RULE_MASK ||

@@ -96,6 +96,7 @@ def test_exported_compile_commands_name_the_checkout(site, name, backend):
     checkout.run("cmake", "-B", "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
                  flags=f"--backend {backend} --export build/compile_commands.json")
     (entry,) = json.loads(checkout.read("build/compile_commands.json"))
-    assert (entry["file"], entry["directory"]) == (str(checkout / "main.c"), str(checkout / "build"))
+    assert entry["file"] == str(checkout / "main.c")
+    assert entry["directory"] == str(checkout / "build")
     assert "/x/berth/workspace" in entry["command"]
     checkout.host("sh", "-c", f"{entry['command']} -fsyntax-only", cwd="build")

@@ -163,7 +163,7 @@ if __name__ == "__main__":
         WORKSPACE, WORKSPACE, f"{WORKSPACE}/out/socket b'hello\\n'", "/tmp"]
 
 
-@pytest.mark.parametrize("path", [WORKSPACE, "/src", "/tmp/deep/tree"])
+@pytest.mark.parametrize("path", [WORKSPACE, "/src", "/nowhere/deep/tree", "/tmp/deep/tree"])
 def test_chosen_path_with_a_store_behind_a_symlink(site, plain, path):
     site.env["BERTH_HOME"] = site.root.symlink("alias", "store")
     output = alike(plain, """pwd -P; realpath -e $OUT; mkdir -p $OUT/a/b; cd $OUT/a/..; pwd -P

@@ -1,0 +1,68 @@
+"""What ten times the files, snapshots or checkouts cost."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..harness import BenchError, Harness, Runner, remove
+from ..results import Result, Unit
+
+SAMPLES_PER_REPETITION = 3
+
+# Prepares a store for that many, and returns berth's arguments and a maker of places to run in.
+Setup = Callable[[Harness, Runner, int], tuple[list[str], Callable[[], Path]]]
+
+
+def _files(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Callable[[], Path]]:
+    repository = harness.repository_of(count)
+    berth.run(repository, "run", "touch", "out")
+    return ["run", "touch", "out"], lambda: harness.worktree(repository)
+
+
+def _snapshots(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Callable[[], Path]]:
+    repository = harness.repository_of(20)
+    for number in range(count):
+        checkout = harness.worktree(repository)
+        (checkout / "version").write_text(str(number))
+        berth.run(checkout, "run", "--cold", "touch", "out")
+    items = json.loads(berth.run(repository, "state", "--json").output)["items"]
+    if sum(item["kind"] == "snapshot" for item in items) != count:
+        raise BenchError(f"{count} builds did not leave as many snapshots")
+    return ["run", "touch", "out"], lambda: harness.worktree(repository)
+
+
+def _checkouts(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Callable[[], Path]]:
+    repository = harness.repository_of(20)
+    for _ in range(count):
+        berth.run(harness.worktree(repository), "run", "sh", "-c", "test -e out || touch out")
+    return ["gc", "--orphans"], lambda: repository
+
+
+SETUPS: dict[str, tuple[Setup, int, str]] = {
+    "files": (_files, 2000, "first run in a new worktree"),
+    "snapshots": (_snapshots, 30, "first run in a new worktree"),
+    "checkouts": (_checkouts, 30, "`gc --orphans`"),
+}
+
+
+def measure(harness: Harness) -> Iterator[Result]:
+    for name, (setup, count, work) in SETUPS.items():
+        (few_seconds, few_bytes), (seconds, peak) = (
+            _sample(harness, setup, size) for size in (count, 10 * count))
+        title, peer = f"{work}, {10 * count} {name}", f"{count} {name}"
+        yield Result(title, seconds, peer, few_seconds, target=10)
+        yield Result(f"{title}: memory", [peak], peer, [few_bytes], target=10, unit=Unit.BYTES)
+
+
+def _sample(harness: Harness, setup: Setup, count: int) -> tuple[list[float], int]:
+    home = harness.directory("home")
+    berth = Runner(harness.through_berth(home).env, [harness.berth])
+    arguments, place = setup(harness, berth, count)
+    os.sync()
+    seconds = [berth.run(place(), *arguments).seconds
+               for _ in range(SAMPLES_PER_REPETITION * harness.repetitions)]
+    peak = berth.peak_memory(place(), *arguments)
+    berth.run(home, "state")  # Waits for the upkeep.
+    remove(home)
+    return seconds, peak

@@ -1,0 +1,48 @@
+"""Runs while the kernel holds a gigabyte of another program's unwritten data."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..harness import BenchError, Harness, remove
+from ..results import Result
+
+GIGABYTE = 10**9
+SAMPLES_PER_ROUND = 10
+FLUSH_SECONDS = 6  # berth syncs the store's filesystem within this time of a run
+NOISE = 1.1
+
+
+def measure(harness: Harness) -> Iterator[Result]:
+    repository, home = harness.repository_of(200), harness.directory("home")
+    berth, other = harness.through_berth(home), harness.directory("other") / "data"
+
+    def sample() -> list[float]:
+        return [berth.run(repository, "sh", "-c", "date +%N >out").seconds
+                for _ in range(SAMPLES_PER_ROUND)]
+
+    def settle() -> None:
+        time.sleep(FLUSH_SECONDS)
+        other.unlink(missing_ok=True)
+        os.sync()
+
+    sample()
+    clean, dirty = [], []
+    for _ in range(harness.repetitions):
+        settle()
+        clean += sample()
+        settle()
+        harness.native.run(other.parent, "sh", "-c", f"head -c {GIGABYTE} /dev/zero >{other.name}")
+        dirty += sample()
+        if _unwritten_bytes() < GIGABYTE * 0.9:
+            raise BenchError("the data was written out before the runs had ended")
+    remove(home, other.parent)
+    yield Result("a run beside 1 GB of unwritten data", dirty, "the same without", clean,
+                 target=NOISE, note=f"slowest: {max(dirty) / max(clean):.2f}x the slowest without")
+
+
+def _unwritten_bytes() -> int:
+    match = re.search(r"^Dirty: *(\d+) kB", Path("/proc/meminfo").read_text(), re.MULTILINE)
+    return 1024 * int(match[1]) if match else 0
