@@ -74,8 +74,9 @@ static char *provide(const Job *job, const Rule *rule, GError **error)
     if (check->prepared)
         g_ptr_array_add(below, g_build_filename(check->prepared->dir, "downloads", name, NULL));
     g_ptr_array_add(below, volume);
-    if (rule->seed)
-        g_ptr_array_add(below, g_strdup(rule->seed));
+    const char *seed = job_find_seed(job, rule);
+    if (seed)
+        g_ptr_array_add(below, g_strdup(seed));
     return throwaway_view(check->throwaway, below, layer, error);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/git_rules.h"
+#include "policy/presets.h"
 #include "policy/rules.h"
 #include "record/log.h"
 #include "run/advice.h"
@@ -25,6 +26,18 @@ char *job_find_downloads(const Store *store, const Rule *rule, gboolean shared, 
         return g_steal_pointer(&volume);
     g_autofree char *part = path_join(volume, path_name(rule->path));
     return dir_ensure(part, error) ? g_steal_pointer(&part) : NULL;
+}
+
+const char *job_find_seed(const Job *job, const Rule *rule)
+{
+    if (!rule->seed || !job->sources || job->policy->backend == BACKEND_NAMESPACES)
+        return rule->seed;
+    g_autofree char *group = g_strconcat("toolchain ", rule->source, NULL);
+    g_autofree char *manifest = presets_text(group, "manifest");
+    for (guint i = 0; i < tree_size(job->sources->tree); i++)
+        if (g_strcmp0(path_name(tree_entry(job->sources->tree, i)->path), manifest) == 0)
+            return rule->seed;
+    return NULL;
 }
 
 static gboolean bind_rule(const Job *job, Rule *rule, GError **error)

@@ -32,5 +32,9 @@ const char *job_limit_name(const Ending *ending);
 /* The directory in a project's or checkout's volume that a RULE_DOWNLOADS is about. */
 char *job_find_downloads(const Store *store, const Rule *rule, gboolean shared, GError **error);
 
+/* The rule's seed, or NULL. Where it would have to be copied, only a tree with one of the tool's
+ * manifests gets it. */
+const char *job_find_seed(const Job *job, const Rule *rule);
+
 /* Whether a run sees this host path where it is. */
 gboolean job_shows(const Policy *policy, const char *host);

@@ -47,8 +47,9 @@ static char *provide(const Job *job, const Rule *rule, GError **error)
         return volume_open(store, rule->source, rule->kind == RULE_SHARED_VOLUME, error);
     /* Code that is not trusted must not leave packages for other checkouts to build with. */
     g_autofree char *volume = job_find_downloads(store, rule, !store->unshared, error);
-    return volume && rule->own_layer ? downloads_add(job->data, volume, rule->seed, error)
-                                     : g_steal_pointer(&volume);
+    return volume && rule->own_layer
+               ? downloads_add(job->data, volume, job_find_seed(job, rule), error)
+               : g_steal_pointer(&volume);
 }
 
 gboolean launch_command(Run *run, GError **error)

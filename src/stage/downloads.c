@@ -3,11 +3,17 @@
 #include <sys/mount.h>
 
 #include "base/dir.h"
+#include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/syscall.h"
 #include "base/text.h"
 #include "stage/layer.h"
+
+enum {
+    SEED_DEPTH = 3
+};
 
 /* Without the network a run seldom writes here, and making its layers on disk would cost more than
  * the rest of its start. They then go on a tmpfs, on kernels whose tmpfs can hold a layer. */
@@ -69,6 +75,36 @@ static char *mount_in(Downloads *downloads, const char *dir, const char *volume,
     return bare ? g_steal_pointer(&layer) : g_steal_pointer(&target);
 }
 
+static void add_times(Hasher *hasher, const char *dir, guint depth)
+{
+    struct stat st;
+    if (lstat(dir, &st) < 0 || !S_ISDIR(st.st_mode))
+        return;
+    hasher_add(hasher, &st.st_mtim, sizeof st.st_mtim);
+    g_auto(GStrv) names = depth > 0 ? dir_list_at(AT_FDCWD, dir) : NULL;
+    for (char **name = names; name && *name; name++) {
+        g_autofree char *child = path_join(dir, *name);
+        add_times(hasher, child, depth - 1);
+    }
+}
+
+/* Comparing every file would take seconds. A new package shows in the directories near the top. */
+static gboolean copy_seed(const char *seed, const char *volume, GError **error)
+{
+    Hasher hasher;
+    hasher_init(&hasher);
+    add_times(&hasher, seed, SEED_DEPTH);
+    g_autofree char *stamp = hash_to_id(hasher_finish(&hasher));
+    g_autofree char *link = path_join(volume, ".berth-seed");
+    g_autofree char *copied = file_read_link_at(AT_FDCWD, link);
+    if (g_strcmp0(copied, stamp) == 0)
+        return TRUE;
+    unlink(link);
+    return layer_fold(seed, volume, FOLD_FILL, error) &&
+           (symlink(stamp, link) == 0 || errno == EEXIST ||
+            error_errno(error, "cannot write '%s'", link));
+}
+
 char *downloads_add(Downloads *downloads, const char *volume, const char *seed, GError **error)
 {
     const char *memory = downloads->online ? NULL : use_memory(downloads);
@@ -76,7 +112,7 @@ char *downloads_add(Downloads *downloads, const char *volume, const char *seed, 
     if (view || !use_disk(downloads, error))
         return view;
     view = mount_in(downloads, downloads->scratch->path, volume, seed);
-    if (view || (seed && !layer_fold(seed, volume, FOLD_FILL, error)))
+    if (view || (seed && !copy_seed(seed, volume, error)))
         return view;
     return g_strdup(volume);
 }

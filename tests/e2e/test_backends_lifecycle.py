@@ -207,3 +207,14 @@ def test_landlock_runs_static_and_go_programs(site, plain):
     plain.populate({"main.c": program_printing("static"), "main.go": "package   main\n"})
     result = plain.sh('cc -static -o "$TMPDIR/app" main.c; "$TMPDIR/app"; gofmt "$PWD/main.go"')
     assert (result.stdout, result.notices) == ("static\npackage main\n", "")
+
+
+def test_hosts_modules_are_copied_for_a_project_that_can_use_them(site, project):
+    with_backend(site, "shim")
+    site.home.write("go/pkg/mod/example.org/one@v1/go.mod", "")
+    listing = "cd $GOMODCACHE; echo */*"
+    assert project.sh(listing).stdout == "*/*\n"
+    project.write("tool/go.mod", "")
+    assert project.sh(listing).stdout == "example.org/one@v1\n"
+    site.home.write("go/pkg/mod/example.org/two@v1/go.mod", "")
+    assert project.sh(listing).stdout == "example.org/one@v1 example.org/two@v1\n"
