@@ -4,17 +4,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "exchange/machine.h"
-#include "stage/collect.h"
+#include "run/hints.h"
 #include "stage/export.h"
 #include "stage/seal.h"
 #include "store/tally.h"
-#include "tree/ignore.h"
 #include "tree/write_back.h"
-
-enum {
-    MAX_NAMED = 3,
-    FIRST_SIGNAL_STATUS = 129,
-};
 
 static gboolean succeeded(const Run *run)
 {
@@ -50,49 +44,10 @@ static gboolean write_back(Run *run, const Effects *effects, GError **error)
                      0};
     if (run->ending.limit == HIT_TIMEOUT)
         return set_aside(&job, effects, error);
+    hints_mention_products(run, effects->changes);
     gboolean done = write_back_changes(&job, effects->changes, error);
     run->has_conflicts = job.conflicts > 0;
     return done || error_prefix(error, "the command's changes wait in the stage for the next run");
-}
-
-/* Ignored paths that the stage has too, such as a build directory, were not missed. */
-static void mention_left_out(const Run *run)
-{
-    if (run->ending.status == 0 || run->ending.limit > HIT_MAYBE_PIDS ||
-        run->ending.status >= FIRST_SIGNAL_STATUS)
-        return;
-    const Context *context = run->context;
-    if (context->policy->scope->without_git && context->checkout->git_dir)
-        observer_tell(context->observer, NOTICE_WARNING,
-                      ".git was left out: history would reveal a denied file");
-    g_autoptr(GPtrArray) ignored = ignore_list(context->checkout, NULL);
-    g_autoptr(GPtrArray) named = strings_new();
-    guint count = 0;
-    for (guint i = 0; ignored && i < ignored->len; i++) {
-        const char *path = ignored->pdata[i];
-        struct stat st;
-        if (!scope_is_hidden(context->policy->scope, path) &&
-            !file_stat_at(run->stage->workspace, path, &st) && count++ < MAX_NAMED)
-            g_ptr_array_add(named, g_strdup_printf("'%s'", path));
-    }
-    g_autofree char *names = strings_join(named, ", ");
-    g_autofree char *more =
-        count > MAX_NAMED ? g_strdup_printf(" and %u more", count - MAX_NAMED) : NULL;
-    if (count > 0)
-        observer_tell(
-            context->observer, NOTICE_WARNING,
-            "left out as ignored: %s%s; bring along what the command needs with --input PATH",
-            names, more ? more : "");
-}
-
-static void mention_dependencies(const Run *run, const Effects *effects)
-{
-    const char *installed = run->stage->draft->installed;
-    if (run->new_lock && !effects->installed && *installed &&
-        !g_str_equal(installed, run->wish.summary.installs))
-        observer_tell(run->context->observer, NOTICE_WARNING,
-                      "the installed dependencies come from another %s; install them again",
-                      run->new_lock);
 }
 
 static void replace_text(char **field, const char *text)
@@ -205,8 +160,8 @@ gboolean finish_stage(Run *run, GError **error)
     if (!effects || !write_back(run, effects, error))
         return FALSE;
     count_run(run);
-    mention_left_out(run);
-    mention_dependencies(run, effects);
+    hints_mention_left_out(run);
+    hints_mention_dependencies(run, effects);
     gboolean exported = !run->launched || export_all(run->stage->workspace, run->stage->tree,
                                                      context->policy, succeeded(run), error);
     return keep_stage(run, effects, exported ? error : NULL) && exported;

@@ -131,6 +131,9 @@ static char *explain(const Run *run, const Choice *choice)
         return g_strdup(run->is_trial ? "for comparison" : "--cold was given");
     if (!snapshot && is_displaced(run))
         return g_strdup("another run is using this checkout's stage");
+    if (!snapshot && nearest && run->context->policy->backend == BACKEND_LANDLOCK &&
+        g_str_equal(json_get_string(nearest, "part"), "path"))
+        return g_strdup("under landlock, a checkout starts only from its own builds there");
     if (!snapshot && nearest)
         return g_strdup_printf("the nearest build does not fit: %s",
                                json_get_string(nearest, "reason"));

@@ -14,7 +14,9 @@ static gboolean is_whole(const Remap *remap)
 
 static void release(Remap *remap, gboolean ends_here, GString *out)
 {
-    if (ends_here && is_whole(remap))
+    if (ends_here && is_whole(remap) && remap->in_url)
+        g_string_append_uri_escaped(out, remap->to, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH, FALSE);
+    else if (ends_here && is_whole(remap))
         g_string_append(out, remap->to);
     else
         g_string_append_len(out, remap->from, (gssize)remap->matched);
@@ -26,6 +28,8 @@ static void release(Remap *remap, gboolean ends_here, GString *out)
 void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
 {
     for (const char *c = data; c < data + size; c++) {
+        memmove(remap->before, remap->before + 1, sizeof remap->before - 1);
+        remap->before[sizeof remap->before - 1] = *c;
         if (remap->matched > 0 && *c && *c == remap->from[remap->matched]) {
             remap->matched++;
             continue;
@@ -41,6 +45,7 @@ void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
         }
         if (*c == '/' && !remap->in_path) {
             remap->matched = 1;
+            remap->in_url = memcmp(remap->before, "file:///", sizeof remap->before) == 0;
             continue;
         }
         remap->in_path &= continues_name(*c) || *c == '/' || *c == '.';

@@ -8,14 +8,17 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "stage/links.h"
+#include "stage/order.h"
 
 typedef struct {
     Stage *stage;
     const Wanted *wanted;
     Tree *tree; /* what the stage will hold */
     gint64 stamp;
-    GHashTable *dirs; /* path of each directory written in -> the mtime it is to have */
-    GPtrArray *files; /* entries of `tree` to write */
+    GHashTable *dirs;     /* path of each directory written in -> the mtime it is to have */
+    GPtrArray *files;     /* entries of `tree` to write */
+    const gint64 *delays; /* of each, after the stamp */
+    gint64 latest;
 } Apply;
 
 /* Call before writing in the directory above `path`. Its time moves only if its entries change. */
@@ -99,7 +102,8 @@ static gboolean write_range(gpointer data, guint begin, guint end, GError **erro
             return error_errno(error, "cannot replace '%s' in the stage", entry->path);
         if (!sources_write_at(apply->wanted->sources, entry, parent, name, error))
             return FALSE;
-        if (entry->kind != ENTRY_NONE && !file_set_mtime_at(parent, name, apply->stamp))
+        if (entry->kind != ENTRY_NONE &&
+            !file_set_mtime_at(parent, name, apply->stamp + apply->delays[i]))
             return error_errno(error, "cannot date '%s' in the stage", entry->path);
         stage_note_stat(apply->stage, entry);
     }
@@ -194,6 +198,8 @@ static gboolean write_changes(Apply *apply, const GArray *changes, GError **erro
             return FALSE;
     }
     plan_links(apply, changes);
+    g_autofree gint64 *delays = order_files(apply->wanted->sources, apply->files, &apply->latest);
+    apply->delays = delays;
     if (!parallel_for(apply->files->len, PARALLEL_FILES, write_range, apply,
                       apply->wanted->observer, "staging sources", error) ||
         !date_directories(apply, error))
@@ -216,14 +222,14 @@ static gboolean apply_changes(Stage *stage, const Wanted *wanted, const GArray *
     g_autoptr(Tree) tree = carry_over(stage->tree, wanted->sources->tree);
     g_autoptr(GHashTable) dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    Apply apply = {stage, wanted, tree, 0, dirs, files};
+    Apply apply = {stage, wanted, tree, 0, dirs, .files = files};
     if (!file_pass_time(stage->clock, stage->draft->newest, &apply.stamp, error) ||
         !write_changes(&apply, changes, error))
         return FALSE;
 
     tree_free(stage->tree);
     stage->tree = g_steal_pointer(&tree);
-    stage->draft->newest = apply.stamp;
+    stage->draft->newest = apply.stamp + apply.latest;
     stage->tree_changed = stage->touched = TRUE;
     return TRUE;
 }

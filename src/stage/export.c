@@ -1,11 +1,14 @@
 #include "stage/export.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/path.h"
 #include "stage/compile_commands.h"
+
+#define IGNORE_ALL "# Written by berth export: this is a build directory.\n*\n"
 
 typedef struct {
     int workspace;
@@ -81,6 +84,32 @@ static gboolean check_present(int workspace, const char *path, GError **error)
     return error_errno(error, "cannot export '%s' from the stage", path);
 }
 
+/* Part of a build directory, without the file that marks it as one, would be a source from then on.
+ */
+static void keep_out_of_sources(int workspace, const Tree *tree, const Policy *policy, int root,
+                                const char *path)
+{
+    g_autoptr(Checkout) checkout = checkout_open(policy->checkout);
+    for (const char *slash = path; checkout && (slash = strchr(slash, '/')); slash++) {
+        g_autofree char *dir = g_strndup(path, (gsize)(slash - path));
+        for (guint i = 0; i < policy->scope->markers->len; i++) {
+            g_autofree char *marker = path_join(dir, policy->scope->markers->pdata[i]);
+            struct stat st;
+            gboolean is_source = FALSE;
+            if (tree_find(tree, dir) || !file_stat_at(workspace, marker, &st) ||
+                file_stat_at(root, marker, &st))
+                continue;
+            g_autofree char *ignore = path_join(dir, ".gitignore");
+            auto_fd int fd = checkout_has_sources(checkout, path, &is_source, NULL) && is_source
+                                 ? file_open_at(root, ignore, O_WRONLY | O_CREAT | O_EXCL, 0666)
+                                 : -1;
+            if (fd >= 0)
+                fd_write_all(fd, IGNORE_ALL, strlen(IGNORE_ALL));
+            return;
+        }
+    }
+}
+
 gboolean export_to_checkout(int workspace, const Tree *tree, const Policy *policy, const char *path,
                             GError **error)
 {
@@ -92,7 +121,10 @@ gboolean export_to_checkout(int workspace, const Tree *tree, const Policy *polic
     if (parent < 0)
         return error_errno(error, "cannot make room for '%s' in the checkout, following no symlink",
                            path);
-    return copy(&(Export){workspace, policy, tree}, path, parent, name, error);
+    if (!copy(&(Export){workspace, policy, tree}, path, parent, name, error))
+        return FALSE;
+    keep_out_of_sources(workspace, tree, policy, root, path);
+    return TRUE;
 }
 
 gboolean export_all(int workspace, const Tree *tree, const Policy *policy, gboolean succeeded,

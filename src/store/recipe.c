@@ -18,8 +18,10 @@ static char *name_program(char *const *argv, const char *dir)
         return g_canonicalize_filename(argv[0], from);
     }
     g_autofree char *pair = g_strjoin(" ", path_name(argv[0]), argv[1], NULL);
-    return presets_list_has("recipes", "take_targets", pair) ? g_steal_pointer(&pair)
-                                                             : g_strdup(path_name(argv[0]));
+    return presets_list_has("recipes", "take_targets", pair) ||
+                   presets_list_has("recipes", "configure_nothing", pair)
+               ? g_steal_pointer(&pair)
+               : g_strdup(path_name(argv[0]));
 }
 
 gboolean recipe_asks_for_native(const char *text, gsize size)
@@ -79,8 +81,9 @@ Command *command_new(char *const *argv, const char *dir, const GPtrArray *variab
     command->builds = takes_targets || presets_list_has("recipes", "track_flags", program);
     if (takes_targets)
         add_make_arguments(command, argv + (strchr(program, ' ') ? 2 : 1), &recipe);
+    gboolean configures = !presets_list_has("recipes", "configure_nothing", program);
     for (char *const *arg = argv + 1; !command->builds && *arg; arg++) {
-        command->has_settings |= is_setting(*arg);
+        command->has_settings |= configures && is_setting(*arg);
         hasher_add_text(&recipe, *arg);
     }
     /* The same settings given in another directory configure something else. */

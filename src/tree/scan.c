@@ -37,6 +37,12 @@ static void add_file(Scan *scan, const char *path)
         tree_add(scan->sources->tree, path, ENTRY_FILE);
 }
 
+static void add_untracked_file(Scan *scan, const char *path)
+{
+    g_hash_table_add(scan->sources->untracked, g_strdup(path));
+    add_file(scan, path);
+}
+
 static void repository_free(gpointer data)
 {
     Repository *repository = data;
@@ -99,7 +105,7 @@ static void add_untracked(Scan *scan, const GPtrArray *paths)
         if (nested)
             add_nested(scan, path);
         else
-            add_file(scan, path);
+            add_untracked_file(scan, path);
     }
 }
 
@@ -156,7 +162,7 @@ static gboolean list_input(Scan *scan, const char *path, GError **error)
     if (names)
         tree_add(scan->sources->tree, path, ENTRY_DIRECTORY);
     else
-        add_file(scan, path);
+        add_untracked_file(scan, path);
     for (char **name = names; name && *name; name++) {
         g_autofree char *child = path_join(path, *name);
         if (!list_input(scan, child, error))

@@ -13,6 +13,7 @@ Sources *sources_new(void)
     sources->root = -1;
     sources->made =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    sources->untracked = string_set_new();
     sources->stand_ins = strings_new();
     sources->object_dirs = strings_new();
     sources->head = g_strdup("");
@@ -24,6 +25,7 @@ void sources_free(Sources *sources)
     tree_free(sources->tree);
     fd_close(&sources->root);
     g_hash_table_unref(sources->made);
+    g_hash_table_unref(sources->untracked);
     g_ptr_array_unref(sources->stand_ins);
     g_ptr_array_unref(sources->object_dirs);
     g_free(sources->head);

@@ -8,6 +8,7 @@ typedef struct {
     Tree *tree;
     int root;               /* the checkout, where every entry that is not in `made` is read */
     GHashTable *made;       /* path -> GBytes: stand-in files and empty mount points */
+    GHashTable *untracked;  /* the paths of those that git does not track */
     GPtrArray *stand_ins;   /* the paths of the .git directories in the tree */
     GPtrArray *object_dirs; /* of each, its path inside and then on the host */
     char *head;             /* the commit that is checked out, or "" */

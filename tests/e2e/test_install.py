@@ -88,13 +88,15 @@ def test_slips_get_advice(plain, words, advice, status):
 @pytest.mark.parametrize("name, backend", [("a", "namespaces"), ('b "c" \\d', "landlock")])
 def test_exported_compile_commands_name_the_checkout(site, name, backend):
     checkout = site.repository(name, {
-        ".gitignore": "/build\n", "include/one.h": "#define ONE 1\n",
+        "include/one.h": "#define ONE 1\n",
         "main.c": '#include "one.h"\nint main(void) { return ONE; }\n',
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(app C)\n"
                           "add_executable(app main.c)\ninclude_directories(include)\n"
                           'add_compile_definitions(OTHER="/x/berth/workspace")\n'})
     checkout.run("cmake", "-B", "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
                  flags=f"--backend {backend} --export build/compile_commands.json")
+    checkout.run("cmake", "-B", "build", flags=f"--backend {backend}")
+    assert checkout.git("status", "--porcelain") == ""
     (entry,) = json.loads(checkout.read("build/compile_commands.json"))
     assert entry["file"] == str(checkout / "main.c")
     assert entry["directory"] == str(checkout / "build")

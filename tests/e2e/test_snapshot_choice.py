@@ -246,3 +246,14 @@ def test_switching_the_stage_stays_right(project):
         project.write("main.c", program_printing(word))
         result = project.sh("make -s && ./app", flags=f"--stage {stage}")
         assert (result.report["stage"], result.stdout) == (stage, f"{word}\n")
+
+
+def test_options_of_a_test_runner_do_not_keep_a_build_from_others(project):
+    project.run("make")
+    project.write("main.c", program_printing("two"))
+    project.commit()
+    project.run("make")
+    project.run("ctest", "--output-log", "log.o", "--show-only")
+    assert project.holds("log.o")
+    assert project.worktree("b").run("make").report["changed_files"] == 0
+    assert project.worktree("c").run("make").stdout.count("cc ") == 0

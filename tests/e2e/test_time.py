@@ -149,3 +149,15 @@ def test_the_checkout_is_never_restamped(project):
     project.run("make")
     project.sh("touch main.c docs; git status")
     assert project.fingerprint() == before
+
+
+@both_stages
+def test_unignored_object_older_than_its_source_is_rebuilt(site):
+    checkout = site.repository("a", {"Makefile": "copy.o: text\n\tcp text copy.o\n",
+                                     "text": "one"})
+    assert "build products such as 'copy.o'" in checkout.run("make").notices
+    assert "up to date" in checkout.run("make", flags="--cold").stdout
+    checkout.write("copy.o", "one", mtime=YEAR_2001)
+    checkout.write("text", "two")
+    checkout.run("make", flags="--cold")
+    assert checkout.read("copy.o") == "two"

@@ -35,6 +35,16 @@ TEST(only_the_whole_path_is_mapped)
     }
 }
 
+TEST(a_url_stays_one)
+{
+    const char *text = "path+file:///berth/workspace#app /berth/workspace";
+    Remap remap = {.from = "/berth/workspace", .to = "/my app"};
+    g_autoptr(GString) out = g_string_new(NULL);
+    remap_feed(&remap, text, strlen(text), out);
+    remap_flush(&remap, out);
+    assert_string_equal(out->str, "path+file:///my%20app#app /my app");
+}
+
 TEST(cuts_make_no_difference)
 {
     static const char *const words[] = {
@@ -56,6 +66,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_whole_path_is_mapped),
+        cmocka_unit_test(a_url_stays_one),
         cmocka_unit_test(cuts_make_no_difference),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
