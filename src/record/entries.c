@@ -84,7 +84,7 @@ gboolean entries_highest_since(Database *database, const Version *version, Label
         database, take_number, &highest, error,
         "SELECT max(label) FROM versions WHERE domain = ? AND name = ? AND version >= ?", "tti",
         version->domain, version->name, version->number);
-    *label = MIN((guint64)highest, LABEL_RESTRICTED);
+    *label = MIN((guint)highest, LABEL_RESTRICTED);
     return done;
 }
 

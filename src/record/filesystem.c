@@ -243,7 +243,8 @@ gboolean filesystem_step(Filesystem *filesystem)
     /* A request can be withdrawn between poll() and read(). */
     int size = fuse_session_receive_buf(filesystem->session, &filesystem->buffer);
     if (size > 0) {
-        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&filesystem->nodes.view->mutex);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) held =
+            g_mutex_locker_new(&filesystem->nodes.view->mutex);
         fuse_session_process_buf(filesystem->session, &filesystem->buffer);
     }
     return size > 0 || size == -EINTR || size == -EAGAIN;

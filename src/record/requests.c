@@ -16,7 +16,7 @@ static json_t *recall(const Desk *desk, int connection, const json_t *request, G
     View *view = desk->view;
     struct ucred peer = {0};
     getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&view->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&view->mutex);
     g_autoptr(json_t) results =
         view_recall(view, json_get_string(request, "query"), peer.pid, error);
     if (!results || (desk->render && !render_last_recall(view, desk->render, error)))

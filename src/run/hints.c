@@ -21,9 +21,10 @@ static gboolean is_product(const Run *run, const Change *change, char *const *gl
         entry && entry->kind == ENTRY_EXECUTABLE
             ? file_open_regular_at(run->stage->workspace, entry->path, &(struct stat){0})
             : -1;
-    return entry_is_source(entry) && (text_matches_any(path_name(entry->path), globs) ||
-                                      (fd >= 0 && fd_read_all(fd, start, SELFMAG, 0) > 0 &&
-                                       memcmp(start, ELFMAG, SELFMAG) == 0));
+    return entry && entry_is_source(entry) &&
+           (text_matches_any(path_name(entry->path), globs) ||
+            (fd >= 0 && fd_read_all(fd, start, SELFMAG, 0) > 0 &&
+             memcmp(start, ELFMAG, SELFMAG) == 0));
 }
 
 void hints_mention_products(const Run *run, const GArray *changes)

@@ -32,6 +32,6 @@ typedef struct {
     gsize length;
 } Neighbours;
 
-int neighbours_open_parent(Neighbours *neighbours, const char *path);
-void neighbours_clear(Neighbours *neighbours);
+int neighbours_open_parent(Neighbours *self, const char *path);
+void neighbours_clear(Neighbours *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Neighbours, neighbours_clear)
