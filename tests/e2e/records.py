@@ -106,7 +106,11 @@ class Record:
 
     def mount(self, directory, *flags):
         self._has_mounted = True
+        # libfuse frees the mount point's name only if it is left to unmount, which it does by path.
+        leaks = self.site.root.write("leaks", "leak:fuse_session_mount\n")
         return self.site.root.spawn(BERTH, "record", "mount", directory, *flags,
+                                    env={"LSAN_OPTIONS": f"suppressions={leaks}:"
+                                                         "print_suppressions=0"},
                                     stderr=subprocess.STDOUT).expect("Ctrl-C")
 
     def mounts(self):

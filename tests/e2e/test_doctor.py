@@ -67,7 +67,9 @@ def test_apparmor_lets_a_namespace_be_made_and_refuses_its_use(site, plain, faul
 
 def test_apparmor_profile_names_the_installed_program():
     (name,) = re.findall(r'^profile berth "(/[^{"]*)', PROFILE.read_text(), re.MULTILINE)
-    assert Path(name).samefile(BERTH) and "\n  userns,\n" in PROFILE.read_text()
+    # A staged installation lies below its DESTDIR.
+    assert BERTH.endswith(name) and name.endswith("/bin/berth")
+    assert "\n  userns,\n" in PROFILE.read_text()
 
 
 def test_git_is_missing(site):

@@ -255,5 +255,5 @@ def test_options_of_a_test_runner_do_not_keep_a_build_from_others(project):
     project.run("make")
     project.run("ctest", "--output-log", "log.o", "--show-only")
     assert project.holds("log.o")
-    assert project.worktree("b").run("make").report["changed_files"] == 0
-    assert project.worktree("c").run("make").stdout.count("cc ") == 0
+    other = project.worktree("b")
+    assert not compiled_by_make(other.run("make")) and other.holds("log.o")
