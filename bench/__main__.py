@@ -12,7 +12,7 @@ from pathlib import Path
 from . import chart, machine
 from .harness import BenchError, Harness, progress, remove
 from .project import Project
-from .report import Report
+from .report import Report, figure
 from .results import Failure, Result
 from .rows import ROWS, STANDALONE_ROWS, WORKLOAD_ROWS
 from .workloads import WORKLOADS
@@ -72,8 +72,9 @@ def collect(report: Report, workload: str, row: str, entries: Iterable[Result | 
             if isinstance(entry, Failure):
                 fail(entry)
             else:
+                progress(f"{entry.work}: {figure(entry)}")
                 report.results.append((workload, entry))
-    except BenchError as error:
+    except (BenchError, OSError) as error:
         fail(Failure(row, str(error)))
 
 

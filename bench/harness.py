@@ -75,6 +75,15 @@ class Harness:
         env = {**self.native.env, "BERTH_HOME": str(home)}
         return Runner(env, (self.berth, "run", *flags, "--"))
 
+    def settle(self, home: Path) -> None:
+        """Waits for the upkeep that a run leaves going in its store, as `berth state` does."""
+        self.native.with_env(BERTH_HOME=str(home)).run(self.scratch, self.berth, "state")
+
+    def remove_stores(self, *homes: Path) -> None:
+        for home in homes:
+            self.settle(home)
+        remove(*homes)
+
     def commit_all(self, directory: Path) -> None:
         """Makes the directory a git repository of one commit."""
         self.native.run(directory, "git", "init", "-q")

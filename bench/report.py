@@ -78,12 +78,16 @@ def _cells(workload: str, result: Result) -> tuple[str, ...]:
         quantity(median(result.berth), result.unit),
         result.peer_name,
         quantity(median(result.peer), result.unit),
-        FIGURES[result.scale].format(result.figure),
+        figure(result),
         "" if result.target is None else TARGETS[result.scale].format(result.target),
         VERDICTS[result.met],
         f"{len(result.berth)}, {len(result.peer)}",
         result.note,
     )
+
+
+def figure(result: Result) -> str:
+    return FIGURES[result.scale].format(result.figure)
 
 
 def quantity(value: float, unit: Unit) -> str:

@@ -27,7 +27,7 @@ def measure(harness: Harness) -> Iterator[Result]:
             neighbours.append(berth.run(repository, "HEAD", "--", "true").seconds)
         # Fails if the quick checks saw the first commit's files.
         berth.run(repository, "HEAD", "--", "grep", "-qF", MARK, EDITED[-1])
-        remove(home)
+        harness.remove_stores(home)
         return first
 
     def worktree() -> float:

@@ -23,7 +23,7 @@ def measure(project: Project) -> Iterator[Result]:
         # An empty store, rather than --cold, so that the costs of a first use are counted too.
         home = harness.directory("home")
         seconds = sample(harness.through_berth(home))
-        remove(home)
+        harness.remove_stores(home)
         return seconds
 
     berth, native = interleave(harness.repetitions, through_berth, lambda: sample(harness.native))

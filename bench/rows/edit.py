@@ -26,6 +26,7 @@ def measure(project: Project) -> Iterator[Result]:
 
     berth, native = interleave(SAMPLES_PER_REPETITION * harness.repetitions,
                                lambda: sample(staged), lambda: sample(plain))
-    remove(home, staged.path)
+    harness.remove_stores(home)
+    remove(staged.path)
     yield Result("edit and rebuild", berth, "native", native, target=1.15,
                  note=f"first edit: {berth[0] / native[0]:.2f}x")

@@ -40,5 +40,6 @@ def measure(harness: Harness) -> Iterator[Result]:
     yield Result("first run in a new worktree", firsts, "`git worktree add`", added, target=0.5)
     yield Result("peak memory", [max(peaks)], "100 MB", [100 * MEGABYTE], target=1, unit=Unit.BYTES,
                  note="the most of a cold run and of later ones")
-    remove(home, first)
+    harness.remove_stores(home)
+    remove(first)
     native.run(repository, "git", "worktree", "prune")

@@ -77,7 +77,7 @@ def measure(harness: Harness) -> Iterator[Result | Failure]:
     os.sync()
     yield _opens(store)
     yield _mount(store)
-    remove(store.home)
+    harness.remove_stores(store.home)
 
 
 def _opens(store: _Store) -> Result:

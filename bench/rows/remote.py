@@ -26,7 +26,8 @@ def measure(project: Project) -> Iterator[Result]:
             pusher.edit(revision)
             pusher.build()
             later.append(push())
-    remove(home, pusher.path)
+    harness.remove_stores(home)
+    remove(pusher.path)
 
     is_rust = workload.build[0] == "cargo"
     yield Result("push after an edit", later, "first push", [first], Scale.PERCENT,
@@ -43,7 +44,8 @@ def _pull_and_build(project: Project, url: str) -> float:
     if build.steps:
         raise BenchError(f"{build.steps} steps ran after a pull")
     checkout.check_program()
-    remove(home, checkout.path)
+    project.harness.remove_stores(home)
+    remove(checkout.path)
     return build.seconds
 
 
@@ -60,4 +62,4 @@ def measure_memory(harness: Harness) -> Iterator[Result]:
             yield Result(f"memory to {verb} a file of 1 GiB",
                          [runner.peak_memory(repository, verb, "--remote", url)], "200 MB",
                          [200 * MEGABYTE], target=1, unit=Unit.BYTES)
-    remove(*homes)
+    harness.remove_stores(*homes)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..harness import BenchError, Harness, Runner, remove
+from ..harness import BenchError, Harness, Runner
 from ..results import Result, Unit
 
 SAMPLES_PER_REPETITION = 3
@@ -63,6 +63,5 @@ def _sample(harness: Harness, setup: Setup, count: int) -> tuple[list[float], in
     seconds = [berth.run(place(), *arguments).seconds
                for _ in range(SAMPLES_PER_REPETITION * harness.repetitions)]
     peak = berth.peak_memory(place(), *arguments)
-    berth.run(home, "state")  # Waits for the upkeep.
-    remove(home)
+    harness.remove_stores(home)
     return seconds, peak

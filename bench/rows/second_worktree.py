@@ -46,8 +46,10 @@ def _sample_berth(project: Project, native: Checkout) -> tuple[list[Build], list
     builds, growth, no_ops = [], [], []
     for _ in range(SAMPLES_PER_REPETITION * harness.repetitions):
         checkout = project.checkout(berth)
+        harness.settle(home)
         before = allocated_bytes(home)
         builds.append(checkout.configure_and_build())
+        harness.settle(home)
         growth.append(allocated_bytes(home) - before)
         checkout.check_program()
 
@@ -55,7 +57,7 @@ def _sample_berth(project: Project, native: Checkout) -> tuple[list[Build], list
         if no_op.steps:
             raise BenchError(f"the native no-op build ran {no_op.steps} steps")
         no_ops.append(no_op.seconds)
-    remove(home)
+    harness.remove_stores(home)
     return builds, growth, no_ops
 
 

@@ -29,7 +29,7 @@ def _cold(project: Project) -> Result:
     def under_shim() -> float:
         home = harness.directory("home")
         seconds = sample(harness.through_berth(home, *FLAGS))
-        remove(home)
+        harness.remove_stores(home)
         return seconds
 
     shim, native = interleave(harness.repetitions, under_shim, lambda: sample(harness.native))
@@ -53,6 +53,6 @@ def _second_worktree(project: Project) -> Result:
         checkout.check_program()
         seconds.append(build.seconds)
         remove(checkout.path)
-    remove(home)
+    harness.remove_stores(home)
     return Result("second worktree under the shim", seconds, project.cached.name,
                   [build.seconds for build in project.cached.builds], Scale.SPEEDUP, 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..harness import BenchError, remove
+from ..harness import BenchError
 from ..project import Checkout, Project
 from ..results import Result
 
@@ -19,6 +19,6 @@ def measure(project: Project) -> Iterator[Result]:
         if not build.steps:
             raise BenchError("an unrelated project started warm")
         seconds.append(build.seconds)
-    remove(home)
+    harness.remove_stores(home)
     yield Result("unrelated project, same dependencies", seconds, project.cached.name,
                  [build.seconds for build in project.cached.builds])

@@ -38,7 +38,8 @@ def measure(harness: Harness) -> Iterator[Result]:
         dirty += sample()
         if _unwritten_bytes() < GIGABYTE * 0.9:
             raise BenchError("the data was written out before the runs had ended")
-    remove(home, other.parent)
+    harness.remove_stores(home)
+    remove(other.parent)
     yield Result("a run beside 1 GB of unwritten data", dirty, "the same without", clean,
                  target=NOISE, note=f"slowest: {max(dirty) / max(clean):.2f}x the slowest without")
 
