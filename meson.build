@@ -18,12 +18,16 @@ add_project_arguments(
   language: 'c',
 )
 
-libraries = [
-  dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
-  dependency('jansson', version: '>= 2.13'),
-  dependency('nettle'),
-  dependency('yaml-0.1'),
-]
+# Loading these would be a tenth of a run's start, so the launcher takes them from their archives.
+libraries = []
+launcher_libraries = []
+headers = []
+foreach name, version : {'glib-2.0': '2.72', 'jansson': '2.13', 'nettle': '3', 'yaml-0.1': '0.1'}
+  options = {'version': '>= ' + version, 'include_type': 'system'}
+  libraries += dependency(name, kwargs: options)
+  launcher_libraries += dependency(name, static: get_option('static_launcher'), kwargs: options)
+  headers += libraries[-1].partial_dependency(compile_args: true, includes: true)
+endforeach
 
 # berth finds these from its own path, so that an installation can be moved.
 top_dir = import('fs').parent(get_option('prefix') / get_option('bindir'))

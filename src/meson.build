@@ -233,14 +233,22 @@ filter_program = custom_target(
   capture: true,
 )
 
+core_library = static_library('berth', core_sources, filter_program, dependencies: headers)
 core = declare_dependency(
-  link_with: static_library('berth', core_sources, filter_program, dependencies: libraries),
+  link_with: core_library,
   include_directories: include_directories('.'),
   dependencies: libraries,
 )
 
-cli = static_library('cli', cli_sources, dependencies: core)
-executable('berth', 'cli/main.c', link_with: cli, dependencies: core, install: true)
+cli = static_library('cli', cli_sources, link_with: core_library, dependencies: headers)
+executable(
+  'berth',
+  'cli/main.c',
+  link_with: cli,
+  link_args: '-Wl,--gc-sections',
+  dependencies: launcher_libraries,
+  install: true,
+)
 
 record_libraries = [
   core,

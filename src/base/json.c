@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -19,6 +20,19 @@ gboolean json_write(const char *path, json_t *object, GError **error)
     json_object_set_new(object, "version", json_integer(JSON_FORMAT_VERSION));
     g_autofree char *text = json_format(object, JSON_COMPACT);
     return file_replace(path, text, strlen(text), error);
+}
+
+int json_lock(const char *path)
+{
+    auto_fd int fd = file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT, 0600);
+    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : g_steal_fd(&fd);
+}
+
+gboolean json_overwrite(int locked, json_t *object)
+{
+    json_object_set_new(object, "version", json_integer(JSON_FORMAT_VERSION));
+    g_autofree char *text = json_format(object, JSON_COMPACT);
+    return fd_write_all(locked, text, strlen(text)) && ftruncate(locked, (off_t)strlen(text)) == 0;
 }
 
 char *json_format(const json_t *value, size_t flags)

@@ -139,11 +139,14 @@ gboolean report_save(Report *report, const Context *context, int status, GError 
 
     g_autofree char *last = path_join(context->store->checkout_dir, "last-run.json");
     json_object_update(report->fields, report->reasons);
-    return json_write(last, report->fields, error);
+    auto_fd int lock = json_lock(last);
+    return (lock >= 0 && json_overwrite(lock, report->fields)) ||
+           error_errno(error, "cannot write '%s'", last);
 }
 
 json_t *report_load_last(const Store *store)
 {
     g_autofree char *last = path_join(store->checkout_dir, "last-run.json");
+    auto_fd int lock = json_lock(last);
     return json_read(last);
 }

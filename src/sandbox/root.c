@@ -83,10 +83,9 @@ static gboolean needs_directory(const Rule *rule)
 static int open_target(const Site *site, const Rule *rule, const Rule *above)
 {
     const char *path = rule->path + 1, *name;
-    int fd = file_open_at(site->root, path, O_PATH, 0);
-    if (fd >= 0 || errno != ENOENT ||
-        (above &&
-         (above->kind == RULE_HOST || above->kind == RULE_DEVICE || above->kind == RULE_PROC)))
+    int fd = above ? file_open_at(site->root, path, O_PATH, 0) : -1;
+    if (above && (fd >= 0 || errno != ENOENT || above->kind == RULE_HOST ||
+                  above->kind == RULE_DEVICE || above->kind == RULE_PROC))
         return fd;
     auto_fd int parent = dir_make_parent_at(site->root, path, 0755, &name);
     if (parent < 0 || (needs_directory(rule) ? mkdirat(parent, name, 0755)
