@@ -4,6 +4,10 @@
 
 #include <glib.h>
 
+enum {
+    PATH_MAX_HOPS = 40 /* the symlinks that the kernel follows in one path */
+};
+
 /* Orders a directory right before everything in it. */
 int path_compare(const char *a, const char *b);
 

@@ -8,10 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 
-enum {
-    MAX_HOPS = 40 /* as in the kernel */
-};
-
 static void hop_free(gpointer data)
 {
     Hop *hop = data;
@@ -35,7 +31,7 @@ static char *follow(Resolved *resolved, char *path)
     Hop *hop = g_new(Hop, 1);
     *hop = (Hop){path, text, NULL};
     g_ptr_array_add(resolved->hops, hop);
-    if (resolved->hops->len >= MAX_HOPS)
+    if (resolved->hops->len >= PATH_MAX_HOPS)
         resolved->failure = ELOOP;
     g_autofree char *parent = path_parent(path);
     hop->target = walk(resolved, parent, text, FALSE);

@@ -4,10 +4,6 @@
 #include "base/path.h"
 #include "policy/rules.h"
 
-enum {
-    MAX_HOPS = 40 /* as in the kernel */
-};
-
 typedef struct {
     const Policy *policy;
     const Checkout *checkout;
@@ -77,7 +73,7 @@ static gboolean step(Walk *walk, const char *name)
                                                       : NULL;
     if (!target)
         return TRUE;
-    if (++walk->hops > MAX_HOPS) {
+    if (++walk->hops > PATH_MAX_HOPS) {
         why->remark = g_strdup("its symlinks form a loop");
         return why->visible = FALSE;
     }

@@ -2,16 +2,12 @@
 
 #include "base/path.h"
 
-enum {
-    MAX_HOPS = 40 /* as in the kernel */
-};
-
 /* The entry at the end of `link`, or NULL if that is not a source. */
 static const Entry *follow(const Sources *sources, const Entry *link, const char *canonical,
                            guint *hops)
 {
     g_autofree char *text = sources_read_link(sources, link);
-    if (!text || ++*hops > MAX_HOPS)
+    if (!text || ++*hops > PATH_MAX_HOPS)
         return NULL;
     const char *rest = g_path_is_absolute(text) ? path_below(text, canonical) : text;
     if (!rest)

@@ -199,14 +199,9 @@ static gboolean add_listing(Reading *reading, const char *prefix, const char *co
         prefix, commit);
 }
 
-static int compare_entries(gconstpointer a, gconstpointer b)
-{
-    return path_compare(((const Entry *)a)->path, ((const Entry *)b)->path);
-}
-
 static gboolean check_structure(Tree *tree, GError **error)
 {
-    g_array_sort(tree->entries, compare_entries);
+    g_array_sort(tree->entries, entry_compare);
     for (guint i = 1; i < tree_size(tree); i++) {
         const Entry *last = tree_entry(tree, i - 1), *entry = last + 1;
         const char *below = path_below(entry->path, last->path);

@@ -43,7 +43,7 @@ Entry *tree_add(Tree *tree, const char *path, EntryKind kind)
     return tree_entry(tree, tree_size(tree) - 1);
 }
 
-static int compare_entries(const void *a, const void *b)
+int entry_compare(const void *a, const void *b)
 {
     return path_compare(((const Entry *)a)->path, ((const Entry *)b)->path);
 }
@@ -79,7 +79,7 @@ static void add_in_order(Tree *tree, const Entry *entry)
 
 static int compare_with_data(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
 {
-    return compare_entries(a, b);
+    return entry_compare(a, b);
 }
 
 /* Most trees are a sorted one with a few entries added, so only those are sorted, and merged in. */
@@ -88,7 +88,7 @@ void tree_finish(Tree *tree)
     g_autoptr(GArray) added = tree->entries;
     Entry *all = (Entry *)(void *)added->data;
     guint count = added->len, sorted = MIN(count, 1);
-    while (sorted < count && compare_entries(&all[sorted - 1], &all[sorted]) <= 0)
+    while (sorted < count && entry_compare(&all[sorted - 1], &all[sorted]) <= 0)
         sorted++;
     if (sorted < count)
         g_qsort_with_data(all + sorted, (int)(count - sorted), sizeof *all, compare_with_data,
@@ -97,7 +97,7 @@ void tree_finish(Tree *tree)
     tree->entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count + count / 8);
     tree_add(tree, "", ENTRY_DIRECTORY);
     for (guint i = 0, j = sorted; i < sorted || j < count;)
-        add_in_order(tree, j == count || (i < sorted && compare_entries(&all[i], &all[j]) <= 0)
+        add_in_order(tree, j == count || (i < sorted && entry_compare(&all[i], &all[j]) <= 0)
                                ? &all[i++]
                                : &all[j++]);
 }
@@ -107,7 +107,7 @@ Entry *tree_find(const Tree *tree, const char *path)
     Entry key = {.path = path};
     if (tree_size(tree) == 0)
         return NULL;
-    return bsearch(&key, tree->entries->data, tree_size(tree), sizeof key, compare_entries);
+    return bsearch(&key, tree->entries->data, tree_size(tree), sizeof key, entry_compare);
 }
 
 Entry *tree_end_of(const Tree *tree, const Entry *entry)
@@ -182,7 +182,7 @@ GArray *tree_diff(const Tree *before, const Tree *after)
                     : j == tree_size(after) ? -1
                     : g_str_equal(tree_entry(before, i)->path, tree_entry(after, j)->path)
                         ? 0
-                        : compare_entries(tree_entry(before, i), tree_entry(after, j));
+                        : entry_compare(tree_entry(before, i), tree_entry(after, j));
         Change change = {order <= 0 ? tree_entry(before, i++) : NULL,
                          order >= 0 ? tree_entry(after, j++) : NULL};
         if (order != 0 || change.before->restamp ||

@@ -42,6 +42,9 @@ void tree_add_all(Tree *tree, const Tree *other);
 /* Sorts, drops ENTRY_NONE, keeps the last added of equal paths, and adds missing directories. */
 void tree_finish(Tree *tree);
 
+/* The order of a finished tree, for two pointers to Entry. */
+int entry_compare(const void *a, const void *b);
+
 static inline guint tree_size(const Tree *tree)
 {
     return tree->entries->len;

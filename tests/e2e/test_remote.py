@@ -420,8 +420,11 @@ def test_only_the_helper_links_curl_and_zstd(site):
         dynamic = site.root.host("readelf", "--dynamic", program).stdout
         return set(re.findall(r"\(NEEDED\).*\[lib(.*)\.so", dynamic))
 
-    expected = {"c", "glib-2.0", "jansson", "nettle", "yaml-0"}
+    expected = {"c"}
     if os.environ.get("BERTH_SANITIZED") == "1":
         expected |= {"asan", "ubsan"}
     assert libraries(BERTH) == expected
+    # The launcher's other libraries are linked in, so only their strings can give them away.
+    for sign in b"libcurl", b"Unknown frame descriptor", b"SQLite format":
+        assert sign not in Path(BERTH).read_bytes()
     assert {"curl", "zstd"} <= libraries(f"{BERTH}-remote")
