@@ -133,6 +133,7 @@ core_sources = files(
   'tree/ignore.c',
   'tree/known.c',
   'tree/pins.c',
+  'tree/raw.c',
   'tree/scan.c',
   'tree/scope.c',
   'tree/sources.c',

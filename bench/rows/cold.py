@@ -8,6 +8,10 @@ from ..results import Result
 
 
 def measure(project: Project) -> Iterator[Result]:
+    yield against_native(project, "cold build")
+
+
+def against_native(project: Project, work: str, *flags: str) -> Result:
     harness = project.harness
     steps = set()
 
@@ -22,11 +26,11 @@ def measure(project: Project) -> Iterator[Result]:
     def through_berth() -> float:
         # An empty store, rather than --cold, so that the costs of a first use are counted too.
         home = harness.directory("home")
-        seconds = sample(harness.through_berth(home))
+        seconds = sample(harness.through_berth(home, *flags))
         harness.remove_stores(home)
         return seconds
 
     berth, native = interleave(harness.repetitions, through_berth, lambda: sample(harness.native))
     if len(steps) != 1 or 0 in steps:
         raise BenchError(f"cold builds did not all do the full work: {sorted(steps)} steps")
-    yield Result("cold build", berth, "native", native, target=1.05, note=f"{steps.pop()} steps")
+    return Result(work, berth, "native", native, target=1.05, note=f"{steps.pop()} steps")

@@ -2,41 +2,17 @@
 
 from collections.abc import Iterator
 
-from ..harness import BenchError, Runner, interleave, remove
+from ..harness import BenchError, remove
 from ..project import Project
 from ..results import Result, Scale
+from . import cold
 
 FLAGS = ("--backend", "shim")
 
 
 def measure(project: Project) -> Iterator[Result]:
-    yield _cold(project)
+    yield cold.against_native(project, "cold build under the shim", *FLAGS)
     yield _second_worktree(project)
-
-
-def _cold(project: Project) -> Result:
-    harness = project.harness
-    steps = set()
-
-    def sample(runner: Runner) -> float:
-        checkout = project.checkout(runner)
-        build = checkout.configure_and_build()
-        checkout.check_program()
-        steps.add(build.steps)
-        remove(checkout.path)
-        return build.seconds
-
-    def under_shim() -> float:
-        home = harness.directory("home")
-        seconds = sample(harness.through_berth(home, *FLAGS))
-        harness.remove_stores(home)
-        return seconds
-
-    shim, native = interleave(harness.repetitions, under_shim, lambda: sample(harness.native))
-    if len(steps) != 1 or 0 in steps:
-        raise BenchError(f"cold builds did not all do the full work: {sorted(steps)} steps")
-    return Result("cold build under the shim", shim, "native", native, target=1.05,
-                  note=f"{steps.pop()} steps")
 
 
 def _second_worktree(project: Project) -> Result:

@@ -20,9 +20,14 @@ static void mount_free(gpointer data)
 
 GPtrArray *mounts_read(void)
 {
-    GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
     g_autofree char *text = file_read_text("/proc/self/mountinfo");
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    return mounts_parse(text ? text : "");
+}
+
+GPtrArray *mounts_parse(const char *text)
+{
+    GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         /* ID PARENT DEVICE ROOT POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS, in octal escapes */
         g_auto(GStrv) fields = g_strsplit(*line, " ", -1);

@@ -15,6 +15,7 @@ typedef struct {
 
 /* In order of mounting; empty if it cannot be read. */
 GPtrArray *mounts_read(void);
+GPtrArray *mounts_parse(const char *text);
 
 /* The other paths at which bind mounts show the resolved `path`, or something below it. */
 GPtrArray *mounts_find_aliases(const GPtrArray *mounts, const char *path);

@@ -6,12 +6,10 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tree/raw.h"
 
-/* A few small objects can stand for an endless tree. */
 enum {
-    MAX_ENTRIES = 2000000,
-    MAX_LISTING = 256 << 20,
-    MAX_SUBMODULES = 2000,
+    MAX_LISTING = 256 << 20 /* a few small objects can stand for an endless tree */
 };
 
 typedef struct {
@@ -82,17 +80,6 @@ void commit_free(Commit *commit)
     g_free(commit);
 }
 
-static void parse_commit(Commit *commit, const char *text)
-{
-    const char *end = strstr(text, "\n\n");
-    g_autofree char *head = g_strndup(text, end ? (gsize)(end - text) : strlen(text));
-    const char *committer = strstr(head, "\ncommitter ");
-    const char *date = committer ? strchr(committer, '>') : NULL;
-    commit->time = date ? MAX(g_ascii_strtoll(date + 1, NULL, 10), 0) : 0;
-    commit->tree = g_strndup(text + MIN(strlen(text), strlen("tree ")), strlen(commit->id));
-    commit->subject = end ? g_strndup(end + 2, strcspn(end + 2, "\n")) : g_strdup("");
-}
-
 Commit *commit_find(const Checkout *checkout, const char *revision, GError **error)
 {
     if (!checkout->git_dir) {
@@ -117,7 +104,7 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
     }
     Commit *commit = g_new0(Commit, 1);
     commit->id = g_strndup(text, length);
-    parse_commit(commit, strchr(text, '\n') + 1);
+    raw_read_commit(commit, strchr(text, '\n') + 1);
     return commit;
 }
 
@@ -132,50 +119,11 @@ GStrv commit_list_range(const Checkout *checkout, const char *range, GError **er
     return listing && *listing ? g_strsplit(listing, "\n", -1) : NULL;
 }
 
-static gboolean check_name(const char *path, GError **error)
-{
-    for (const char *part = path, *end;; part = end + 1) {
-        end = strchrnul(part, '/');
-        if ((gsize)(end - part) <= 2 && strspn(part, ".") >= (gsize)(end - part))
-            return error_set(error, "the entry '%s' is named '%.*s'", path, (int)(end - part),
-                             part);
-        if (!*end)
-            break;
-    }
-    return !path_has_git(path) || error_set(error, "the entry '%s' is named like .git", path);
-}
-
-/* A field is "MODE TYPE ID\tPATH". */
-static gboolean add_field(Reading *reading, const char *field, GError **error)
-{
-    const char *prefix = reading->prefix;
-    const char *name = strchr(field, '\t') + 1, *id = strchr(field + strlen("100644 "), ' ') + 1;
-    g_autofree char *joined = *prefix ? g_strconcat(prefix, "/", name, NULL) : NULL;
-    const char *path = joined ? joined : name;
-    if (!check_name(path, error))
-        return FALSE;
-    if (tree_size(reading->tree) >= MAX_ENTRIES || reading->submodules->len / 2 >= MAX_SUBMODULES)
-        return error_set(error, "it has more than %d entries or %d submodules", MAX_ENTRIES,
-                         MAX_SUBMODULES);
-
-    mode_t mode = (mode_t)g_ascii_strtoull(field, NULL, 8);
-    EntryKind kind = entry_kind_from_mode(mode);
-    Entry *entry = tree_add(reading->tree, path, kind == ENTRY_NONE ? ENTRY_DIRECTORY : kind);
-    gsize length = (gsize)(name - 1 - id);
-    if (kind == ENTRY_NONE) {
-        g_ptr_array_add(reading->submodules, g_strdup(path));
-        g_ptr_array_add(reading->submodules, g_strndup(id, length));
-    }
-    for (gsize i = 0; entry->kind != ENTRY_DIRECTORY && i < MIN(length / 2, sizeof(Hash)); i++)
-        entry->hash.bytes[i] =
-            (guint8)(g_ascii_xdigit_value(id[2 * i]) << 4 | g_ascii_xdigit_value(id[2 * i + 1]));
-    return TRUE;
-}
-
 static gboolean take_field(const char *field, gpointer data, GError **error)
 {
     Reading *reading = data;
-    reading->refused = !add_field(reading, field, error);
+    reading->refused =
+        !raw_add_entry(reading->tree, reading->submodules, reading->prefix, field, error);
     return !reading->refused;
 }
 
@@ -199,21 +147,6 @@ static gboolean add_listing(Reading *reading, const char *prefix, const char *co
         prefix, commit);
 }
 
-static gboolean check_structure(Tree *tree, GError **error)
-{
-    g_array_sort(tree->entries, entry_compare);
-    for (guint i = 1; i < tree_size(tree); i++) {
-        const Entry *last = tree_entry(tree, i - 1), *entry = last + 1;
-        const char *below = path_below(entry->path, last->path);
-        if (below && !*below)
-            return error_set(error, "the entry '%s' is a duplicate", entry->path);
-        if (below && last->kind != ENTRY_DIRECTORY)
-            return error_set(error, "the entry '%s' lies beneath the %s '%s'", entry->path,
-                             last->kind == ENTRY_SYMLINK ? "symlink" : "file", last->path);
-    }
-    return TRUE;
-}
-
 Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
 {
     g_autoptr(Tree) tree = tree_new();
@@ -226,11 +159,10 @@ Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
         find_submodule_objects(objects);
     for (guint i = 0; done && i < submodules->len; i += 2)
         done = add_listing(&reading, submodules->pdata[i], submodules->pdata[i + 1], error);
-    if (!done || !check_structure(tree, error)) {
+    if (!done || !raw_finish_tree(tree, error)) {
         error_prefix(error, "cannot read commit %.12s", commit->id);
         return NULL;
     }
-    tree_finish(tree);
     return g_steal_pointer(&tree);
 }
 

@@ -1,0 +1,16 @@
+/* Reads what git prints of a commit and its tree. git checks little of it, and whoever made the
+ * commit chose every byte. */
+#pragma once
+
+#include "tree/commit.h"
+
+/* Fills in all but the id, which has to be set. */
+void raw_read_commit(Commit *commit, const char *text);
+
+/* Adds a field of `git ls-tree -z`, "MODE TYPE ID\tPATH", below `prefix`. A submodule becomes a
+ * directory, and its path and its commit are added to `submodules`. */
+gboolean raw_add_entry(Tree *tree, GPtrArray *submodules, const char *prefix, const char *field,
+                       GError **error);
+
+/* As tree_finish(), but refuses the entries that it would drop. */
+gboolean raw_finish_tree(Tree *tree, GError **error);
