@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..harness import BenchError, Harness, Runner
+from ..harness import BenchError, Harness, Runner, interleave
 from ..results import Result, Unit
 
 SAMPLES_PER_REPETITION = 3
@@ -46,22 +46,30 @@ SETUPS: dict[str, tuple[Setup, int, str]] = {
 }
 
 
+class _Store:
+    """A store that holds `count` of something, and the work to measure in it."""
+
+    def __init__(self, harness: Harness, setup: Setup, count: int) -> None:
+        self.home = harness.directory("home")
+        self.berth = Runner(harness.through_berth(self.home).env, [harness.berth])
+        self.arguments, self.place = setup(harness, self.berth, count)
+        harness.settle(self.home)
+
+    def seconds(self) -> float:
+        return self.berth.run(self.place(), *self.arguments).seconds
+
+    def peak(self) -> int:
+        return self.berth.peak_memory(self.place(), *self.arguments)
+
+
 def measure(harness: Harness) -> Iterator[Result]:
     for name, (setup, count, work) in SETUPS.items():
-        (few_seconds, few_bytes), (seconds, peak) = (
-            _sample(harness, setup, size) for size in (count, 10 * count))
+        few, many = (_Store(harness, setup, size) for size in (count, 10 * count))
+        os.sync()
+        seconds, few_seconds = interleave(SAMPLES_PER_REPETITION * harness.repetitions,
+                                          many.seconds, few.seconds)
         title, peer = f"{work}, {10 * count} {name}", f"{count} {name}"
         yield Result(title, seconds, peer, few_seconds, target=10)
-        yield Result(f"{title}: memory", [peak], peer, [few_bytes], target=10, unit=Unit.BYTES)
-
-
-def _sample(harness: Harness, setup: Setup, count: int) -> tuple[list[float], int]:
-    home = harness.directory("home")
-    berth = Runner(harness.through_berth(home).env, [harness.berth])
-    arguments, place = setup(harness, berth, count)
-    os.sync()
-    seconds = [berth.run(place(), *arguments).seconds
-               for _ in range(SAMPLES_PER_REPETITION * harness.repetitions)]
-    peak = berth.peak_memory(place(), *arguments)
-    harness.remove_stores(home)
-    return seconds, peak
+        yield Result(f"{title}: memory", [many.peak()], peer, [few.peak()], target=10,
+                     unit=Unit.BYTES)
+        harness.remove_stores(few.home, many.home)
