@@ -129,6 +129,16 @@ static gboolean append_dir(GString *options, const char *before, const char *pat
     return fd >= 0;
 }
 
+/* The kernel makes these with mode 0, which would keep a user from deleting their own store. */
+static void open_up_work(const char *work)
+{
+    static const char *const made[] = {"work", "work/incompat", "work/incompat/volatile"};
+    for (gsize i = 0; i < G_N_ELEMENTS(made); i++) {
+        g_autofree char *path = path_join(work, made[i]);
+        chmod(path, 0700);
+    }
+}
+
 gboolean layer_mount(const GPtrArray *layers, const char *work, const char *target, GError **error)
 {
     /* Without "volatile", unmounting syncs the whole filesystem under the upper layer. It leaves a
@@ -148,6 +158,7 @@ gboolean layer_mount(const GPtrArray *layers, const char *work, const char *targ
                            layers->pdata[i], fds);
     if (!ready || sys_mount(target, "overlay", MS_NOSUID | MS_NODEV, options->str) < 0)
         return error_errno(error, "cannot mount overlayfs");
+    open_up_work(work);
 
     /* The kernel settles for a read-only mount if it cannot make its work directory, and for one
      * that cannot replace a directory if the filesystem has no extended attributes. */

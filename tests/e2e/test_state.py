@@ -198,3 +198,13 @@ def test_store_can_be_moved(site):
     site.env["BERTH_HOME"] = site.root / "moved"
     assert items(a, status="UNSAFE") == []
     assert a.sh("make; cat ~/note").stdout == "start\nprecious\n"
+
+
+def test_its_owner_can_delete_the_store(site):
+    a = buildable(site)
+    build(a)
+    build(a.worktree("b"))
+    report(a, "state")
+    a.host("rm", "-rf", store(site))
+    assert not store(site).exists()
+    assert "cold" in a.sh("make").stderr
