@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <pthread.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -77,8 +78,10 @@ void namespace_enter_if_possible(void)
         namespace_enter(NULL);
 }
 
+/* Not a GThread: that allocates, and so would have malloc map a second arena before the fork. */
 struct Network {
-    GThread *thread;
+    pthread_t thread;
+    gboolean running;
     int fd;
     int failure;
 };
@@ -96,14 +99,16 @@ static gpointer make_network(gpointer data)
 Network *network_start(void)
 {
     Network *network = g_new(Network, 1);
-    *network = (Network){NULL, -1, EAGAIN};
-    network->thread = g_thread_try_new(NULL, make_network, network, NULL);
+    *network = (Network){.fd = -1, .failure = EAGAIN};
+    network->running = pthread_create(&network->thread, NULL, make_network, network) == 0;
     return network;
 }
 
 int network_wait(Network *network, GError **error)
 {
-    g_clear_pointer(&network->thread, g_thread_join);
+    if (network->running)
+        pthread_join(network->thread, NULL);
+    network->running = FALSE;
     if (network->fd < 0)
         refuse(error, "set up the loopback network", g_strerror(network->failure));
     return network->fd;
