@@ -25,11 +25,10 @@ def measure(harness: Harness) -> Iterator[Result]:
     orphans = {item["checkout"] for item in items if item["status"] == "ORPHAN"}
     if len(orphans) != CHECKOUTS // 2:
         raise BenchError(f"state found {len(orphans)} vanished checkouts")
-    # du cannot enter overlayfs's work directories, and says so with its status.
     state, peer = interleave(
         SAMPLES_PER_REPETITION * harness.repetitions,
         lambda: berth.run(repository, "state").seconds,
-        lambda: harness.native.run(home, "sh", "-c", "du -s . || true").seconds)
+        lambda: harness.native.run(home, "du", "-s", ".").seconds)
     work = f"`state`, {CHECKOUTS} checkouts"
     yield Result(work, state, "`du` of the store", peer)
     yield Result(work, state, "one second", [1.0], target=1)
