@@ -29,19 +29,26 @@ def measure(harness: Harness) -> Iterator[Result]:
         os.sync()
 
     sample()
-    clean, dirty = [], []
-    for _ in range(harness.repetitions):
+    clean: list[float] = []
+    dirty: list[float] = []
+    spoiled = 0
+    while len(dirty) < SAMPLES_PER_ROUND * harness.repetitions:
         settle()
-        clean += sample()
+        without = sample()
         settle()
         harness.native.run(other.parent, "sh", "-c", f"head -c {GIGABYTE} /dev/zero >{other.name}")
-        dirty += sample()
-        if _unwritten_bytes() < GIGABYTE * 0.9:
+        beside = sample()
+        # Any program's sync spoils a round. If runs synced, every round would be spoiled.
+        if _unwritten_bytes() >= GIGABYTE * 0.9:
+            clean += without
+            dirty += beside
+        elif (spoiled := spoiled + 1) > harness.repetitions:
             raise BenchError("the data was written out before the runs had ended")
     harness.remove_stores(home)
     remove(other.parent)
+    note = f"slowest: {max(dirty) / max(clean):.2f}x the slowest without; spoiled rounds: {spoiled}"
     yield Result("a run beside 1 GB of unwritten data", dirty, "the same without", clean,
-                 target=NOISE, note=f"slowest: {max(dirty) / max(clean):.2f}x the slowest without")
+                 target=NOISE, note=note)
 
 
 def _unwritten_bytes() -> int:
