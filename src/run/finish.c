@@ -93,7 +93,8 @@ static void note_origin(const Run *run, const Effects *effects)
     draft->tied |= *run->ending.bypassed_by || context->policy->backend == BACKEND_LANDLOCK;
     machine_note(context->store, context->settings, draft);
     g_autofree char *uncommitted =
-        *run->sources->head ? checkout_find_uncommitted(context->checkout, NULL) : NULL;
+        *run->sources->head ? checkout_find_uncommitted(context->checkout, run->edited, NULL)
+                            : NULL;
     run->command->on_commit = uncommitted && !*uncommitted;
 }
 

@@ -35,7 +35,7 @@ static gboolean check_committed(const Context *context, const Sources *sources, 
 {
     if (!*sources->head)
         return error_set(error, "this checkout has no commit; make one" OR_DIRTY);
-    g_autofree char *path = checkout_find_uncommitted(context->checkout, error);
+    g_autofree char *path = checkout_find_uncommitted(context->checkout, NULL, error);
     return path && (!*path || error_set(error, "'%s' is not committed; commit it" OR_DIRTY, path));
 }
 

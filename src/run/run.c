@@ -86,6 +86,7 @@ static void run_clear(Run *run)
     g_strfreev(run->argv);
     g_free(run->id);
     g_free(run->new_lock);
+    g_free(run->edited);
     report_free(run->report);
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     gboolean warm;
     gboolean head_moved; /* the stage was at another commit before */
     char *new_lock;      /* a lock file that is not the stage's earlier one, or NULL */
+    char *edited;        /* a source that changed since the stage, on the same commit; or NULL */
     gboolean launched;
     gint64 took_ms; /* the command */
     Ending ending;

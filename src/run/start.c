@@ -248,6 +248,9 @@ gboolean start_stage(Run *run, GError **error)
     run->new_lock = find_new_lock(changes, !choice->is_own);
     run->warm = warm;
     run->head_moved = !g_str_equal(run->stage->draft->head, run->sources->head);
+    for (guint i = 0; !run->head_moved && !run->edited && i < changes->len; i++)
+        if (change_is_source(&g_array_index(changes, Change, i)))
+            run->edited = g_strdup(change_path(&g_array_index(changes, Change, i)));
     Wanted wanted = {run->sources, context->policy->scope, context->policy->workspace,
                      context->policy->directory, context->observer};
     if (!stage_apply(run->stage, &wanted, changes, error) || !record_start(run, error))

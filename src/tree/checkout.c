@@ -153,15 +153,22 @@ gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboole
     return listing != NULL;
 }
 
-char *checkout_find_uncommitted(const Checkout *checkout, GError **error)
+static char *find_uncommitted(const Checkout *checkout, const char *pathspec, GError **error)
 {
-    g_autoptr(GBytes) status =
-        checkout_run_git(checkout,
-                         GIT_ARGS("status", "--porcelain", "-z", "--no-renames",
-                                  "--untracked-files=normal", "--ignore-submodules=none"),
-                         0, error);
+    g_autoptr(GBytes) status = checkout_run_git(
+        checkout,
+        GIT_ARGS("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal",
+                 "--ignore-submodules=none", "--", pathspec),
+        0, error);
     const char *first = status ? git_next_field(status, NULL) : NULL;
     return status ? g_strdup(first ? first + strlen("XY ") : "") : NULL;
+}
+
+char *checkout_find_uncommitted(const Checkout *checkout, const char *suspect, GError **error)
+{
+    g_autofree char *literal = suspect ? g_strconcat(":(literal)", suspect, NULL) : NULL;
+    g_autofree char *found = literal ? find_uncommitted(checkout, literal, NULL) : NULL;
+    return found && *found ? g_steal_pointer(&found) : find_uncommitted(checkout, NULL, error);
 }
 
 char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error)

@@ -38,8 +38,9 @@ GBytes *checkout_run_git(const Checkout *checkout, const char *const *args, int 
 gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboolean *found,
                               GError **error);
 
-/* The first path that git finds changed or untracked; "" if there is none. */
-char *checkout_find_uncommitted(const Checkout *checkout, GError **error);
+/* A path that git finds changed or untracked; "" if there is none. `suspect` (may be NULL) is asked
+ * about first, which spares git the whole tree if that is one. */
+char *checkout_find_uncommitted(const Checkout *checkout, const char *suspect, GError **error);
 
 /* The text that names the checkout's project. *lasting tells whether it holds for as long as the
  * repository exists, and so may be remembered. */

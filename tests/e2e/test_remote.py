@@ -3,6 +3,8 @@
 import os
 import re
 import time
+
+import pytest
 from pathlib import Path
 
 from checks import check
@@ -218,6 +220,23 @@ def test_outputs_of_uncommitted_sources_do_not_ride_on_a_later_clean_build(world
     ci.run("./generate")
     ci.git("checkout", "-q", ".")
     assert ci.run("make", flags=f"{world.flags} --push").report["pushed"] is None
+
+
+@pytest.mark.parametrize("other_edit", [False, True])
+def test_undoing_an_edit_makes_a_build_clean_unless_another_remains(world, other_edit):
+    ci = world.start()
+    ci.write("main.c", program_printing("edited"))
+    if other_edit:
+        ci.write("docs/notes.txt", "uncommitted\n")
+    ci.run("make")
+    ci.git("checkout", "-q", "main.c")
+    ci.run("make")
+    ci.git("checkout", "-q", ".")
+    if other_edit:
+        assert "--dirty" in failure(ci, "push", world.flags)
+    else:
+        ci.berth("push", *world.flags.split())
+    assert world.remote.path.exists() != other_edit
 
 
 def test_check_never_pushes(site, world):
