@@ -3,9 +3,9 @@
 import os
 import re
 import time
+from pathlib import Path
 
 import pytest
-from pathlib import Path
 
 from checks import check
 from harness import BERTH, YEAR_2001, YEAR_2036, both_stages
