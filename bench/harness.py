@@ -143,7 +143,7 @@ def allocated_bytes(root: Path) -> int:
 
 def remove(*directories: Path) -> None:
     for directory in directories:
-        # overlayfs leaves work directories of mode 000 behind.
+        # Commands can leave directories that their owner may not enter or change.
         subprocess.run(["chmod", "-R", "u+rwX", directory], check=True)
         shutil.rmtree(directory)
 

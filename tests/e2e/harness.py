@@ -211,7 +211,7 @@ class Site:
     def __exit__(self, *_):
         for process in reversed(self._processes):
             process.close()
-        # Overlay work directories have mode 0, and berth may still be flushing the store.
+        # Tests leave closed directories, and berth may still be flushing the store.
         remove = 'rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
         for _attempt in range(5):
             done = subprocess.run(["sh", "-c", remove, self.root.path], capture_output=True)
