@@ -1,4 +1,5 @@
 core_sources = files(
+  'base/capability.c',
   'base/dir.c',
   'base/error.c',
   'base/file.c',

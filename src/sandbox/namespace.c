@@ -1,6 +1,5 @@
 #include "sandbox/namespace.h"
 
-#include <linux/capability.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <pthread.h>
@@ -10,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/capability.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
@@ -47,9 +47,7 @@ gboolean namespace_enter_user(int proc, GError **error)
 static gboolean is_privileged(void)
 {
     const guint32 needed = 1U << CAP_SYS_ADMIN | 1U << CAP_NET_ADMIN | 1U << CAP_DAC_OVERRIDE;
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-    return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective & needed) == needed;
+    return (capabilities_get() & needed) == needed;
 }
 
 gboolean namespace_enter(GError **error)

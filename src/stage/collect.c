@@ -7,6 +7,12 @@
 #include "policy/presets.h"
 #include "stage/classify.h"
 
+/* A directory whose new stat is not saved is only looked through again by the next run. For this
+ * many entries, that costs less than writing the tree. */
+enum {
+    FEW_ENTRIES = 32
+};
+
 typedef struct {
     Stage *stage;
     Effects *effects;
@@ -14,6 +20,7 @@ typedef struct {
     GPtrArray *unknown; /* paths, topmost only, that are not sources and hold something new */
     GPtrArray *layers;
     GStrv receipts;
+    guint looked_for; /* entries of directories whose stat has changed */
 } Collect;
 
 static Entry *edit(Collect *collect, const Entry *entry)
@@ -119,6 +126,7 @@ static gboolean find_removed(Collect *collect, const Entry *dir, GError **error)
          child = next) {
         struct stat st;
         next = tree_end_of(tree, child);
+        collect->looked_for++;
         int failed = fstatat(merged, path_name(child->path), &st, AT_SYMLINK_NOFOLLOW);
         if (failed && errno != ENOENT)
             return error_errno(error, "cannot examine '%s' in the stage", child->path);
@@ -194,7 +202,7 @@ static gboolean walk_source(Collect *collect, Entry *entry, int dir, const char 
         stage_note_stat(stage, entry);
         if (collect->after)
             edit(collect, entry)->stat = entry->stat;
-        stage->tree_changed = TRUE;
+        stage->tree_changed |= entry->kind != ENTRY_DIRECTORY || collect->looked_for > FEW_ENTRIES;
     }
     return entry->kind != ENTRY_DIRECTORY || walk_sources_in(collect, entry, dir, name, error);
 }
@@ -240,7 +248,7 @@ Effects *stage_collect(Stage *stage, const Checkout *checkout, const Scope *scop
     g_autoptr(GPtrArray) unknown = strings_new();
     g_autoptr(GPtrArray) layers = snapshot_layers(stage->draft);
     g_auto(GStrv) receipts = presets_list("dependencies", "receipts");
-    Collect collect = {stage, effects, NULL, unknown, layers, receipts};
+    Collect collect = {stage, effects, NULL, unknown, layers, receipts, 0};
 
     gboolean done =
         walk_layer(&collect, error) && add_new_sources(&collect, checkout, scope, error);

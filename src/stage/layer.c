@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 #include <sys/xattr.h>
 
+#include "base/capability.h"
 #include "base/dir.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -139,6 +140,19 @@ static void open_up_work(const char *work)
     }
 }
 
+/* With this capability, overlayfs notes a file handle on all that it copies up. Nothing reads it,
+ * and on ext4 it takes a block of its own. An ordinary user's mounts never have it. */
+static gboolean mount_without_handles(const char *target, const char *options)
+{
+    guint32 held = capabilities_get();
+    capabilities_set(held & ~(1U << CAP_DAC_READ_SEARCH));
+    gboolean mounted = sys_mount(target, "overlay", MS_NOSUID | MS_NODEV, options) == 0;
+    int cause = errno;
+    capabilities_set(held);
+    errno = cause;
+    return mounted;
+}
+
 gboolean layer_mount(const GPtrArray *layers, const char *work, const char *target, GError **error)
 {
     /* Without "volatile", unmounting syncs the whole filesystem under the upper layer. It leaves a
@@ -156,7 +170,7 @@ gboolean layer_mount(const GPtrArray *layers, const char *work, const char *targ
                            : i == 1 ? ",lowerdir="
                                     : ":",
                            layers->pdata[i], fds);
-    if (!ready || sys_mount(target, "overlay", MS_NOSUID | MS_NODEV, options->str) < 0)
+    if (!ready || !mount_without_handles(target, options->str))
         return error_errno(error, "cannot mount overlayfs");
     open_up_work(work);
 

@@ -55,19 +55,11 @@ static Snapshot *publish(const State *state, const Snapshot *draft, GError **err
     sealed->written = moment_now();
     sealed->is_copy = sealed->has_news = FALSE;
 
-    g_autofree char *tree = path_join(draft->dir, "tree");
-    g_autofree char *sealed_tree = path_join(building, "tree");
     g_autofree char *dir = snapshot_dir(draft->project_dir, sealed->id);
     g_autofree char *snapshots = path_parent(dir);
-    if (!dir_ensure(building, error) || !dir_ensure(snapshots, error))
-        return NULL;
-    /* A tree file is only ever replaced, so the two can share one. */
-    if (link(tree, sealed_tree) < 0) {
-        error_errno(error, "cannot link '%s'", tree);
-        return NULL;
-    }
-    if (!make_layer(sealed, draft, error) || !snapshot_save(sealed, error) ||
-        !move(building, dir, error))
+    if (!dir_ensure(building, error) || !dir_ensure(snapshots, error) ||
+        !snapshot_share_tree(draft, sealed, error) || !make_layer(sealed, draft, error) ||
+        !snapshot_save(sealed, error) || !move(building, dir, error))
         return NULL;
     g_free(sealed->dir);
     sealed->dir = g_steal_pointer(&dir);

@@ -17,8 +17,10 @@ static gboolean mount_draft(Stage *stage, const State *state, GError **error)
     /* An overlay needs something below, and the mount point is empty. */
     if (layers->len == 1)
         g_ptr_array_add(layers, g_strdup(stage->root));
-    stage->mounted = layer_mount(layers, work, stage->root, error);
-    return stage->mounted;
+    if (!layer_mount(layers, work, stage->root, error))
+        return FALSE;
+    stage->work = g_steal_pointer(&work);
+    return TRUE;
 }
 
 Stage *stage_open(const State *state, Snapshot *draft, Tree *tree, GError **error)
@@ -69,7 +71,8 @@ Stage *stage_create(const State *state, Snapshot *draft, Tree *tree, const Snaps
         return NULL;
     for (guint i = 0; draft->is_copy && i < tree_size(tree); i++)
         stage_note_stat(stage, tree_entry(tree, i));
-    stage->tree_changed = stage->touched = TRUE;
+    stage->tree_changed = draft->is_copy || !base || !snapshot_share_tree(base, draft, NULL);
+    stage->touched = TRUE;
     return stage;
 }
 
@@ -95,9 +98,11 @@ void stage_close(Stage *stage)
 {
     fd_close(&stage->workspace);
     fd_close(&stage->layer);
-    if (stage->mounted)
-        umount2(stage->root, MNT_DETACH);
-    stage->mounted = FALSE;
+    if (!stage->work)
+        return;
+    umount2(stage->root, MNT_DETACH);
+    dir_remove_at(AT_FDCWD, stage->work);
+    g_clear_pointer(&stage->work, g_free);
 }
 
 void stage_free(Stage *stage)

@@ -18,13 +18,14 @@ typedef struct {
     gint64
         started;  /* everything that berth wrote has a ctime up to this; the command's are later */
     gint64 ended; /* a later ctime is berth's again; 0 if it touched nothing after the command */
-    gboolean mounted;
+    char *work;   /* overlayfs's work directory, while it is mounted */
     gboolean tree_changed; /* since it was saved */
     gboolean touched;      /* anything in the layer was written to */
 } Stage;
 
 /* Both take over the draft and the tree, also when they fail. stage_create() first makes `base` the
- * state's, and makes the draft's directory: as a copy of `base` if the draft is a copy. */
+ * state's, and makes the draft's directory: as a copy of `base` if the draft is a copy. With a
+ * base, `tree` has to be that base's, as it was loaded. */
 Stage *stage_open(const State *state, Snapshot *draft, Tree *tree, GError **error);
 Stage *stage_create(const State *state, Snapshot *draft, Tree *tree, const Snapshot *base,
                     GError **error);

@@ -1,10 +1,9 @@
 #include "store/anchor.h"
 
-#include <linux/capability.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "base/capability.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -191,16 +190,9 @@ static Presence prove(const json_t *anchor, char **reason)
  * closed is not to be looked behind. */
 Presence anchor_prove(const json_t *anchor, char **reason)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    gboolean lent = geteuid() != 0 && syscall(SYS_capget, &header, sets) == 0;
-    guint32 effective = sets[0].effective;
-    sets[0].effective = 0;
-    if (lent)
-        syscall(SYS_capset, &header, sets);
+    guint32 held = capabilities_get();
+    capabilities_set(geteuid() == 0 ? held : 0);
     Presence presence = prove(anchor, reason);
-    sets[0].effective = effective;
-    if (lent)
-        syscall(SYS_capset, &header, sets);
+    capabilities_set(held);
     return presence;
 }

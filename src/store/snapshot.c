@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "tree/tree_file.h"
@@ -160,6 +161,13 @@ gboolean snapshot_save_tree(const Snapshot *snapshot, const Tree *tree, GError *
 {
     g_autofree char *file = path_join(snapshot->dir, "tree");
     return tree_save(tree, file, error);
+}
+
+gboolean snapshot_share_tree(const Snapshot *from, const Snapshot *to, GError **error)
+{
+    g_autofree char *file = path_join(from->dir, "tree");
+    g_autofree char *shared = path_join(to->dir, "tree");
+    return link(file, shared) == 0 || error_errno(error, "cannot link '%s'", file);
 }
 
 GPtrArray *snapshot_layers(const Snapshot *snapshot)

@@ -66,6 +66,9 @@ char *snapshot_dir(const char *project_dir, const char *id);
 Tree *snapshot_load_tree(const Snapshot *snapshot);
 gboolean snapshot_save_tree(const Snapshot *snapshot, const Tree *tree, GError **error);
 
+/* By a hard link, which is safe as a tree file is only ever replaced. `to` must have none yet. */
+gboolean snapshot_share_tree(const Snapshot *from, const Snapshot *to, GError **error);
+
 /* The directories of all its layers, topmost first. */
 GPtrArray *snapshot_layers(const Snapshot *snapshot);
 gboolean snapshot_has_layers(const Snapshot *snapshot);
