@@ -11,6 +11,10 @@
 
 #define FOREVER 1e9 /* seconds */
 
+enum {
+    MAX_SENT_AHEAD = 16 * 1024
+};
+
 /* All who have a file open share one, numbered by its node. Each listing has its own. */
 typedef struct {
     guint64 number;
@@ -129,6 +133,18 @@ static void reply_open(fuse_req_t request, struct fuse_file_info *file, int fail
         let_go(self, file->fh);
 }
 
+/* Saves the reader a request. Only while nobody has the file open: a read under way holds its pages
+ * locked until this thread answers it. */
+static void send_ahead(const Filesystem *self, guint64 node, GBytes *content)
+{
+    gsize size;
+    const void *data = g_bytes_get_data(content, &size);
+    if (size == 0 || size > MAX_SENT_AHEAD || g_hash_table_contains(self->handles, &node))
+        return;
+    struct fuse_bufvec bytes = {.count = 1, .buf = {{.size = size, .mem = (void *)data}}};
+    fuse_lowlevel_notify_store(self->session, node, 0, &bytes, 0);
+}
+
 static void open_file(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
 {
     g_autoptr(GBytes) content = NULL;
@@ -137,6 +153,8 @@ static void open_file(fuse_req_t request, fuse_ino_t node, struct fuse_file_info
         : (file->flags & O_ACCMODE) != O_RDONLY
             ? EROFS
             : nodes_open(&self_of(request)->nodes, node, fuse_req_ctx(request)->pid, &content);
+    if (!failure)
+        send_ahead(self_of(request), node, content);
     file->keep_cache = 1;
     file->fh = node;
     reply_open(request, file, failure, content);

@@ -1,6 +1,7 @@
 #include "record/server.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -17,12 +18,24 @@
 #include "record/wire.h"
 
 enum {
-    MAX_ANSWERING = 16
+    MAX_ANSWERING = 16,
+    LINGER_NS = 100 * 1000,
 };
 
 static void answer_in_pool(gpointer connection, gpointer desk)
 {
     requests_answer(desk, GPOINTER_TO_INT(connection));
+}
+
+/* Reading a file takes several requests in a row, and to wake an idle processor can take longer
+ * than to answer one. So the server stays awake for a moment, and yields to whoever has work. */
+static int await(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+    gint64 until = time_now(CLOCK_MONOTONIC) + LINGER_NS;
+    int ready;
+    while ((ready = poll(fds, count, 0)) == 0 && time_now(CLOCK_MONOTONIC) < until)
+        sched_yield();
+    return ready ? ready : poll(fds, count, timeout_ms);
 }
 
 /* Until `stop` is readable. `filesystem` and `desk` may be NULL, and `listener` -1. */
@@ -38,7 +51,7 @@ static void serve(Filesystem *filesystem, int listener, Desk *desk, int stop)
         /* Connections past the pool's size wait in the kernel, where they cost no descriptor. */
         gboolean busy = g_thread_pool_unprocessed(pool) > 0;
         fds[2].fd = busy ? -1 : listener;
-        if (poll(fds, G_N_ELEMENTS(fds), busy ? 1 : -1) <= 0)
+        if (await(fds, G_N_ELEMENTS(fds), busy ? 1 : -1) <= 0)
             continue;
         if (fds[1].revents && !filesystem_step(filesystem))
             break;

@@ -28,6 +28,18 @@ for change in [lambda: open("open", "w"), lambda: open("open", "r+"), lambda: op
     except OSError as error:
         print(errno.errorcode[error.errno])
 """
+READ_UNCACHED = """
+import concurrent.futures, hashlib, os, sys
+def read(path):
+    with open(path, "rb", buffering=0) as file:
+        content = file.read()
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        assert os.pread(file.fileno(), 1 << 20, 0) == content
+        return hashlib.sha256(content).hexdigest()
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    for path in sys.argv[1:]:
+        print(*set(pool.map(read, [path] * 100)))
+"""
 modes = pytest.mark.parametrize("mode", ["live", "render"])
 
 
@@ -96,6 +108,17 @@ def test_parallel_opens_are_all_logged(record, plain):
     result = plain.sh(f"yes {VIEW}/notes/a | head -400 | xargs -P4 -n100 cat", flags=NOTES)
     assert result.stdout == "x" * 400
     assert record.log() == [("notes/a", 1, True)] * 400
+
+
+def test_small_entries_are_whole_for_readers_at_once(record, plain):
+    """Up to 16 KiB, the content is sent with the first open, beside other readers' requests."""
+    contents = {f"n{size}": random.Random(size).randbytes(size)
+                for size in (1, 4095, 4096, 4097, 16383, 16384, 16385)}
+    for name, content in contents.items():
+        record.write(f"notes/{name}", content)
+    result = python(plain, READ_UNCACHED, *(f"{VIEW}/notes/{name}" for name in contents),
+                    flags=NOTES)
+    assert result.stdout.split() == [hashlib.sha256(each).hexdigest() for each in contents.values()]
 
 
 def test_log_is_kept_run_by_run(record, plain):
