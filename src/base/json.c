@@ -22,10 +22,21 @@ gboolean json_write(const char *path, json_t *object, GError **error)
     return file_replace(path, text, strlen(text), error);
 }
 
+static int open_locked(const char *path, int flags, mode_t mode, int lock)
+{
+    auto_fd int fd = file_open_at(AT_FDCWD, path, flags, mode);
+    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, lock)) < 0 ? -1 : g_steal_fd(&fd);
+}
+
 int json_lock(const char *path)
 {
-    auto_fd int fd = file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT, 0600);
-    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 ? -1 : g_steal_fd(&fd);
+    return open_locked(path, O_WRONLY | O_CREAT, 0600, LOCK_EX);
+}
+
+json_t *json_read_locked(const char *path)
+{
+    auto_fd int lock = open_locked(path, O_RDONLY, 0, LOCK_SH);
+    return lock < 0 ? NULL : json_read(path);
 }
 
 gboolean json_overwrite(int locked, json_t *object)

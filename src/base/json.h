@@ -19,10 +19,13 @@ json_t *json_read(const char *path);
 /* Adds "version" to the object and replaces the file. */
 gboolean json_write(const char *path, json_t *object, GError **error);
 
-/* For a file that every run writes, where making a new one would show in the time. Hold the lock
- * to read it. Both fail with errno. */
+/* For a file that every run writes, where making a new one would show in the time. Both fail
+ * with errno. */
 int json_lock(const char *path);
 gboolean json_overwrite(int locked, json_t *object);
+
+/* json_read() of such a file, for whoever does not hold its lock. */
+json_t *json_read_locked(const char *path);
 
 /* To be released with g_free(). */
 char *json_format(const json_t *value, size_t flags);

@@ -147,6 +147,5 @@ gboolean report_save(Report *report, const Context *context, int status, GError 
 json_t *report_load_last(const Store *store)
 {
     g_autofree char *last = path_join(store->checkout_dir, "last-run.json");
-    auto_fd int lock = json_lock(last);
-    return json_read(last);
+    return json_read_locked(last);
 }

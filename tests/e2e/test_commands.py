@@ -149,6 +149,7 @@ def test_explain_says_why_a_snapshot_was_passed_over(project):
 def test_explain_and_export_before_any_run(project):
     assert project.berth("explain", status=1).notices
     assert project.berth("export", "app", status=1).notices
+    assert not list(project.site.root.path.rglob("last-run.json"))
 
 
 @both_stages
