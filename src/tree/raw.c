@@ -78,3 +78,15 @@ gboolean raw_finish_tree(Tree *tree, GError **error)
     tree_finish(tree);
     return TRUE;
 }
+
+gboolean raw_read_listed(const char *field, Listed *listed, GError **error)
+{
+    gboolean is_tracked = field[0] != '?';
+    const char *before = !field[0] || field[1] != ' ' ? NULL
+                         : is_tracked                 ? strchr(field + 1, '\t')
+                                                      : field + 1;
+    if (!before || !before[1])
+        return error_set(error, "git lists '%s', which is no entry", field);
+    *listed = (Listed){before + 1, is_tracked, is_tracked && g_str_has_prefix(field + 2, "160000")};
+    return TRUE;
+}

@@ -1,5 +1,5 @@
-/* Reads what git prints of a commit and its tree. git checks little of it, and whoever made the
- * commit chose every byte. */
+/* Reads what git prints of a commit, its tree and the index. git checks little of it, and whoever
+ * made the commit chose every byte. */
 #pragma once
 
 #include "tree/commit.h"
@@ -14,3 +14,12 @@ gboolean raw_add_entry(Tree *tree, GPtrArray *submodules, const char *prefix, co
 
 /* As tree_finish(), but refuses the entries that it would drop. */
 gboolean raw_finish_tree(Tree *tree, GError **error);
+
+typedef struct {
+    const char *path; /* in the field; that of an untracked repository ends in a slash */
+    gboolean is_tracked;
+    gboolean is_submodule;
+} Listed;
+
+/* Reads a field of `git ls-files -z -t -s -c -o`: "? PATH" or "TAG MODE ID STAGE\tPATH". */
+gboolean raw_read_listed(const char *field, Listed *listed, GError **error);

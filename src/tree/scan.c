@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "tree/known.h"
+#include "tree/raw.h"
 #include "tree/stand_in.h"
 #include "tree/tree_file.h"
 
@@ -109,30 +110,33 @@ static void add_untracked(Scan *scan, const GPtrArray *paths)
     }
 }
 
-/* Fields are "? PATH" or "TAG MODE OBJECT STAGE\tPATH". */
-static void add_listing(Scan *scan, Repository *repository, GBytes *listing)
+static gboolean add_listing(Scan *scan, Repository *repository, GBytes *listing, GError **error)
 {
     g_autoptr(GPtrArray) untracked = strings_new();
     Hasher index;
     hasher_init(&index);
     for (const char *field = NULL; (field = git_next_field(listing, field));) {
-        if (field[0] == '?') {
-            g_ptr_array_add(untracked, path_join(repository->prefix, field + 2));
+        Listed listed;
+        if (!raw_read_listed(field, &listed, error))
+            return FALSE;
+        if (!listed.is_tracked) {
+            g_ptr_array_add(untracked, path_join(repository->prefix, listed.path));
             continue;
         }
         hasher_add_text(&index, field);
-        const char *name = strchr(field, '\t') + 1;
-        g_autofree char *joined = *repository->prefix ? path_join(repository->prefix, name) : NULL;
-        const char *path = joined ? joined : name;
+        g_autofree char *joined =
+            *repository->prefix ? path_join(repository->prefix, listed.path) : NULL;
+        const char *path = joined ? joined : listed.path;
         if (scope_is_hidden(scan->scope, path))
             continue;
-        if (g_str_has_prefix(field + 2, "160000"))
+        if (listed.is_submodule)
             add_nested(scan, path);
         else
             add_file(scan, path);
     }
     repository->index = hasher_finish(&index);
     add_untracked(scan, untracked);
+    return TRUE;
 }
 
 static gboolean list_repository(Scan *scan, Repository *repository, GError **error)
@@ -147,9 +151,7 @@ static gboolean list_repository(Scan *scan, Repository *repository, GError **err
     if (!scan->known) /* while git is at work */
         scan->known = known_check(scan->cache, scan->sources->root, scan->observer);
     g_autoptr(GBytes) listing = git_wait(git, 0, error);
-    if (listing)
-        add_listing(scan, repository, listing);
-    return listing != NULL;
+    return listing && add_listing(scan, repository, listing, error);
 }
 
 static gboolean list_input(Scan *scan, const char *path, GError **error)

@@ -168,3 +168,10 @@ def test_checkout_that_contains_home_is_refused(site, project):
     for home in (project.path, project.mkdir("users/me")):
         result = project.run("echo", "started", env={"HOME": home}, status=125)
         assert result.stdout == "" and "home" in result.notices.lower()
+
+
+def test_listing_that_is_not_gits_is_refused(site, project):
+    wrapper = site.root.write("bin/git", '#!/bin/sh\ncase "$*" in *ls-files*) printf "hello\\0";; '
+                              '*) exec /usr/bin/git "$@";; esac\n', mode=0o755)
+    result = project.run("true", env={"PATH": f"{wrapper.parent}:{site.env['PATH']}"}, status=125)
+    assert "git lists 'hello'" in result.notices
