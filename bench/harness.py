@@ -8,11 +8,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 # Anything else could bring in a compiler wrapper, a shared target directory or a remote cache.
 INHERITED = ("HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTUP_AUTO_INSTALL")
+
+T = TypeVar("T")
 
 
 class BenchError(Exception):
@@ -129,6 +133,25 @@ def interleave(count: int, *samplers: Callable[[], float]) -> list[list[float]]:
             index = (turn + offset) % len(samplers)
             samples[index].append(samplers[index]())
     return samples
+
+
+def side_by_side(turn: int, first: Callable[[], T], second: Callable[[], T]) -> list[T]:
+    """Runs both at once, each on half of the processors; odd turns swap the halves.
+
+    This is for work so long that the machine's speed drifts between one sample and the next.
+    """
+    processors = sorted(os.sched_getaffinity(0))
+    half = len(processors) // 2
+    if half == 0:
+        raise BenchError("comparing two builds side by side takes two processors")
+    halves = processors[:half], processors[-half:]
+
+    def pinned(index: int, work: Callable[[], T]) -> T:
+        os.sched_setaffinity(0, halves[(turn + index) % 2])  # This thread, and what it starts.
+        return work()
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(pinned, (0, 1), (first, second)))
 
 
 def allocated_bytes(root: Path) -> int:

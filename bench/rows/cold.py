@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..harness import BenchError, Runner, interleave, remove
+from ..harness import BenchError, remove, side_by_side
 from ..project import Project
 from ..results import Result
 
@@ -13,24 +13,23 @@ def measure(project: Project) -> Iterator[Result]:
 
 def against_native(project: Project, work: str, *flags: str) -> Result:
     harness = project.harness
-    steps = set()
-
-    def sample(runner: Runner) -> float:
-        checkout = project.checkout(runner)
-        build = checkout.configure_and_build()
-        checkout.check_program()
-        steps.add(build.steps)
-        remove(checkout.path)
-        return build.seconds
-
-    def through_berth() -> float:
+    berth, native, steps = [], [], set()
+    # An even number, so that each side has had each half of the processors equally often.
+    for turn in range(harness.repetitions + harness.repetitions % 2):
         # An empty store, rather than --cold, so that the costs of a first use are counted too.
         home = harness.directory("home")
-        seconds = sample(harness.through_berth(home, *flags))
+        inside = project.checkout(harness.through_berth(home, *flags))
+        outside = project.checkout(harness.native)
+        ours, theirs = side_by_side(turn, inside.configure_and_build, outside.configure_and_build)
+        berth.append(ours.seconds)
+        native.append(theirs.seconds)
+        steps |= {ours.steps, theirs.steps}
+        inside.check_program()
+        outside.check_program()
         harness.remove_stores(home)
-        return seconds
-
-    berth, native = interleave(harness.repetitions, through_berth, lambda: sample(harness.native))
+        remove(inside.path, outside.path)
     if len(steps) != 1 or 0 in steps:
         raise BenchError(f"cold builds did not all do the full work: {sorted(steps)} steps")
-    return Result(work, berth, "native", native, target=1.05, note=f"{steps.pop()} steps")
+    ratios = [ours / theirs for ours, theirs in zip(berth, native)]
+    return Result(work, berth, "native", native, target=1.05,
+                  note=f"{steps.pop()} steps; pairs from {min(ratios):.2f}x to {max(ratios):.2f}x")
