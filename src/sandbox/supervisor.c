@@ -64,18 +64,23 @@ static void handle_signal(Launcher *self)
     channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
 }
 
-/* Stops with the job, so that the caller's shell takes over, and continues it afterwards. */
+/* Stops with the job, so that the caller's shell takes over. The job is left to be continued. */
 static void suspend(Launcher *self, int number, gboolean with_group)
 {
     streams_drain(&self->streams);
     terminal_release(&self->streams.terminal);
-    sigset_t stop, old;
+    sigset_t stop, resume, old;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
+    sigemptyset(&resume);
+    sigaddset(&resume, SIGCONT);
     sigprocmask(SIG_UNBLOCK, &stop, &old);
     kill(with_group ? 0 : getpid(), number);
     sigprocmask(SIG_SETMASK, &old, NULL);
     self->suspending = FALSE;
+    /* Passed on as well, the shell's SIGCONT could undo the job's next stop. */
+    sigtimedwait(&resume, NULL, &(struct timespec){0});
+    terminal_copy_size(&self->streams.terminal, self->streams.master);
 }
 
 static void handle_stop(Launcher *self, int number)
@@ -83,6 +88,8 @@ static void handle_stop(Launcher *self, int number)
     Terminal *terminal = &self->streams.terminal;
     if ((number == SIGTTIN || number == SIGTTOU) && terminal->fd >= 0 && !terminal->wanted) {
         terminal->wanted = TRUE;
+        if (self->suspending) /* a job that has stopped does not stop again */
+            suspend(self, SIGTSTP, FALSE);
         terminal_take(terminal);
         if (!terminal->taken)
             suspend(self, number, TRUE);

@@ -178,7 +178,7 @@ def test_command_in_a_pipeline_can_ask_for_a_password(bash):
 
 def test_background_job_runs_and_leaves_the_keyboard_alone(bash):
     bash.enter(f"{RUN} sh job &", job="echo ready; exec sleep 1000").expect("ready")
-    bash.enter("echo typed-$((1 + 1))").expect("typed-2")
+    bash.enter("echo typed-$((1 + 1))").expect("typed-2").expect(PROMPT)
     wait_until(lambda: bash.states("sleep") == ["S"])
     bash.enter("kill %1; wait %1")
     bash.expect("wait %1")
@@ -198,9 +198,30 @@ def test_bg_lets_a_stopped_job_go_on(bash):
     wait_until(lambda: bash.states("sleep") == ["S"])
     bash.send(CTRL_Z).expect("Stopped").expect(PROMPT)
     wait_until(lambda: bash.states("sleep") == ["T"])
-    bash.enter("bg; echo typed-$((1 + 1))").expect("typed-2")
+    bash.enter("bg; echo typed-$((1 + 1))").expect("typed-2").expect(PROMPT)
     wait_until(lambda: bash.states("sleep") == ["S"])
     bash.enter("fg")
     wait_until(lambda: os.tcgetpgrp(bash.process.terminal) != bash.process.popen.pid)
     bash.send(CTRL_C).expect("fg")
     bash.assert_status(130)
+
+
+def test_fg_continues_the_job_once(bash):
+    """A second SIGCONT would undo a Ctrl-Z that came between the two."""
+    job = ("import signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])\n"
+           "for count in range(1000):\n"
+           "    print(f'continued {count} times', flush=True)\n"
+           "    signal.sigwait([signal.SIGCONT])\n")
+    bash.enter(f"{RUN} python3 job", job=job).expect("continued 0 times")
+    for count in range(1, 200):
+        bash.send(CTRL_Z).expect("Stopped").expect(PROMPT).send("fg\n").expect("continued ")
+        assert bash.process.read_until(" times") == str(count)
+
+
+def test_ctrl_z_is_not_lost_when_a_pipeline_first_reads_the_keyboard(bash):
+    job = """trap 'read -r word; echo "got $word"; exit' TSTP; echo ready; while :; do :; done"""
+    bash.enter(f"{RUN} sh job | cat", job=job).expect("ready")
+    bash.send(CTRL_Z).expect("Stopped").expect(PROMPT)
+    bash.enter("fg")
+    wait_until(lambda: bash.states("sh") == ["S"])
+    bash.send("hello\n").expect("got hello")
