@@ -125,6 +125,7 @@ core_sources = files(
   'store/anchor.c',
   'store/census.c',
   'store/durable.c',
+  'store/fields.c',
   'store/identity.c',
   'store/index.c',
   'store/manifest.c',

@@ -27,11 +27,6 @@ typedef struct {
     gboolean is_unsettled; /* the user has changed outputs, which the workspace has yet to learn */
 } Search;
 
-static const Entry *if_attached(const Entry *entry)
-{
-    return entry && entry->role != ROLE_UNSEEN && !entry_has(entry, FLAG_DETACHED) ? entry : NULL;
-}
-
 static gboolean is_changed_by_user(const Entry *synced, const Entry *host)
 {
     return (entry_is_output(synced) || entry_has(synced, FLAG_BUILD_DIR)) &&
@@ -48,8 +43,8 @@ static void survey(Search *search)
     gboolean has_strangers = FALSE;
     TreeWalk walk = {.trees = {search->wish->tree, search->synced, choice->tree}};
     while (tree_walk_next(&walk)) {
-        const Entry *host = if_attached(walk.at[0]), *held = walk.at[2];
-        search->is_unsettled |= own && is_changed_by_user(if_attached(walk.at[1]), host);
+        const Entry *host = entry_if_attached(walk.at[0]), *held = walk.at[2];
+        search->is_unsettled |= own && is_changed_by_user(entry_if_attached(walk.at[1]), host);
         const Entry *entry =
             entry_is_output(held) && (!entry_is_file(host) || entry_is_output(host)) ? held : host;
         if (!entry)

@@ -42,6 +42,9 @@ gboolean wish_asks_for(const Wish *wish, const Step *step)
 Taker wish_taker(Wish *wish, const Step *step)
 {
     const Store *store = wish->store;
+    if (!wish->knows_reset)
+        wish->project_reset_at = store_project_reset_at(store);
+    wish->knows_reset = TRUE;
     return (Taker){
         .request = step && wish_asks_for(wish, step) ? wish->request : NULL,
         .key = wish->key,
@@ -49,7 +52,7 @@ Taker wish_taker(Wish *wish, const Step *step)
         .system = step ? wish_system(wish) : NULL,
         .checkout_id = wish->only_shared ? NULL : path_name(store->checkout_dir),
         .reset_at = store->reset_at,
-        .project_reset_at = store_project_reset_at(store),
+        .project_reset_at = wish->project_reset_at,
         .now = time_now(CLOCK_REALTIME),
         .denied = wish->policy->scope->denied,
         .trusted = wish->trusted,

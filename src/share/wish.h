@@ -22,6 +22,8 @@ typedef struct {
     /* Found out when first needed. */
     json_t *programs;
     char *system;
+    gboolean knows_reset;
+    gint64 project_reset_at;
 } Wish;
 
 void wish_clear(Wish *wish);

@@ -5,24 +5,32 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "store/fields.h"
 #include "tree/tree_file.h"
 
-#define FIELD(name) #name, offsetof(Manifest, name)
-
-typedef struct {
-    const char *name;
-    gsize offset;
-} Field;
-
-static const Field TEXTS[] = {{FIELD(head)},        {FIELD(branch)}, {FIELD(checkout)},
-                              {FIELD(checkout_id)}, {FIELD(path)},   {FIELD(census)},
-                              {FIELD(signer)}};
-static const Field LISTS[] = {{FIELD(below)}, {FIELD(cleaned)}, {FIELD(sought)}, {FIELD(denied)}};
-static const Field NUMBERS[] = {
-    {FIELD(newest)}, {FIELD(made)}, {FIELD(bottom_bytes)}, {FIELD(upper_bytes)}};
-static const Field BOOLEANS[] = {
-    {FIELD(shared)},        {FIELD(tied)},        {FIELD(is_copy)},        {FIELD(has_news)},
-    {FIELD(lists_outputs)}, {FIELD(is_composed)}, {FIELD(has_only_copies)}};
+static const Field FIELDS[] = {FIELD(Manifest, head, TEXT),
+                               FIELD(Manifest, branch, TEXT),
+                               FIELD(Manifest, checkout, TEXT),
+                               FIELD(Manifest, checkout_id, TEXT),
+                               FIELD(Manifest, path, TEXT),
+                               FIELD(Manifest, census, TEXT),
+                               FIELD(Manifest, signer, TEXT),
+                               FIELD(Manifest, below, LIST),
+                               FIELD(Manifest, cleaned, LIST),
+                               FIELD(Manifest, sought, LIST),
+                               FIELD(Manifest, denied, LIST),
+                               FIELD(Manifest, newest, NUMBER),
+                               FIELD(Manifest, made, NUMBER),
+                               FIELD(Manifest, bottom_bytes, NUMBER),
+                               FIELD(Manifest, upper_bytes, NUMBER),
+                               FIELD(Manifest, shared, BOOLEAN),
+                               FIELD(Manifest, tied, BOOLEAN),
+                               FIELD(Manifest, is_copy, BOOLEAN),
+                               FIELD(Manifest, has_news, BOOLEAN),
+                               FIELD(Manifest, lists_outputs, BOOLEAN),
+                               FIELD(Manifest, is_composed, BOOLEAN),
+                               FIELD(Manifest, has_only_copies, BOOLEAN),
+                               {0}};
 
 /* The project is kept as an id, so that the store can be moved. */
 static json_t *to_json(const Manifest *s)
@@ -31,18 +39,7 @@ static json_t *to_json(const Manifest *s)
                              steps_to_json(s->steps), "summary", summary_to_json(&s->summary),
                              "written", moment_to_json(&s->written), "features", json_bytes(s->cpu),
                              "unproven", (json_int_t)s->unproven);
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        json_object_set_new(json, TEXTS[i].name,
-                            json_bytes(G_STRUCT_MEMBER(char *, s, TEXTS[i].offset)));
-    for (gsize i = 0; i < G_N_ELEMENTS(LISTS); i++)
-        json_object_set_new(json, LISTS[i].name,
-                            json_bytes_array(G_STRUCT_MEMBER(GPtrArray *, s, LISTS[i].offset)));
-    for (gsize i = 0; i < G_N_ELEMENTS(NUMBERS); i++)
-        json_object_set_new(json, NUMBERS[i].name,
-                            json_integer(G_STRUCT_MEMBER(gint64, s, NUMBERS[i].offset)));
-    for (gsize i = 0; i < G_N_ELEMENTS(BOOLEANS); i++)
-        json_object_set_new(json, BOOLEANS[i].name,
-                            json_boolean(G_STRUCT_MEMBER(gboolean, s, BOOLEANS[i].offset)));
+    fields_to_json(FIELDS, s, TRUE, json);
     return clearance_add_to_json(&s->holds, json);
 }
 
@@ -57,16 +54,7 @@ static Manifest *from_json(const Store *store, const json_t *json, const char *d
                     .cpu = json_to_bytes(json_object_get(json, "features")),
                     .unproven = (guint32)json_get_integer(json, "unproven"),
                     .holds = clearance_from_json(json)};
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        G_STRUCT_MEMBER(char *, s, TEXTS[i].offset) =
-            json_to_bytes(json_object_get(json, TEXTS[i].name));
-    for (gsize i = 0; i < G_N_ELEMENTS(LISTS); i++)
-        json_to_bytes_array(json_object_get(json, LISTS[i].name),
-                            G_STRUCT_MEMBER(GPtrArray *, s, LISTS[i].offset) = strings_new());
-    for (gsize i = 0; i < G_N_ELEMENTS(NUMBERS); i++)
-        G_STRUCT_MEMBER(gint64, s, NUMBERS[i].offset) = json_get_integer(json, NUMBERS[i].name);
-    for (gsize i = 0; i < G_N_ELEMENTS(BOOLEANS); i++)
-        G_STRUCT_MEMBER(gboolean, s, BOOLEANS[i].offset) = json_get_boolean(json, BOOLEANS[i].name);
+    fields_from_json(FIELDS, s, json);
     /* In format 1, a checkout's id came from its path. */
     if (!*s->checkout_id) {
         g_free(s->checkout_id);
@@ -146,10 +134,7 @@ gboolean manifest_save(const Manifest *manifest, GError **error)
 
 void manifest_free(Manifest *manifest)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        g_free(G_STRUCT_MEMBER(char *, manifest, TEXTS[i].offset));
-    for (gsize i = 0; i < G_N_ELEMENTS(LISTS); i++)
-        g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, manifest, LISTS[i].offset));
+    fields_clear(FIELDS, manifest);
     g_free(manifest->dir);
     g_free(manifest->project_dir);
     g_free(manifest->cpu);

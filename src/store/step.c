@@ -4,39 +4,43 @@
 
 #include "base/dir.h"
 #include "base/path.h"
+#include "store/fields.h"
 #include "tree/tree_file.h"
 
 #define INPUTS_PREFIX "inputs."
-#define FIELD(name) #name, offsetof(Step, name)
 
-typedef struct {
-    const char *name;
-    gsize offset;
-} Field;
-
-static const Field TEXTS[] = {
-    {FIELD(line)},    {FIELD(name)},    {FIELD(tool)},     {FIELD(place)}, {FIELD(system)},
-    {FIELD(command)}, {FIELD(special)}, {FIELD(identity)}, {FIELD(flaw)},  {FIELD(inputs_id)},
-    {FIELD(head)},    {FIELD(sources)}, {FIELD(runner)}};
-
-static const Field BOOLEANS[] = {
-    {FIELD(succeeded)},    {FIELD(is_changed)}, {FIELD(is_partial)},
-    {FIELD(is_mixed)},     {FIELD(remakes)},    {FIELD(follows_removal)},
-    {FIELD(made_private)}, {FIELD(reads_all)},  {FIELD(is_native)}};
+static const Field FIELDS[] = {FIELD(Step, line, TEXT),
+                               FIELD(Step, name, TEXT),
+                               FIELD(Step, tool, TEXT),
+                               FIELD(Step, place, TEXT),
+                               FIELD(Step, system, TEXT),
+                               FIELD(Step, command, TEXT),
+                               FIELD(Step, special, TEXT),
+                               FIELD(Step, identity, TEXT),
+                               FIELD(Step, flaw, TEXT),
+                               FIELD(Step, inputs_id, TEXT),
+                               FIELD(Step, head, TEXT),
+                               FIELD(Step, sources, TEXT),
+                               FIELD(Step, runner, TEXT),
+                               FIELD(Step, born, NUMBER),
+                               FIELD(Step, cost_ms, NUMBER),
+                               FIELD(Step, succeeded, BOOLEAN),
+                               FIELD(Step, is_changed, BOOLEAN),
+                               FIELD(Step, is_partial, BOOLEAN),
+                               FIELD(Step, is_mixed, BOOLEAN),
+                               FIELD(Step, remakes, BOOLEAN),
+                               FIELD(Step, follows_removal, BOOLEAN),
+                               FIELD(Step, made_private, BOOLEAN),
+                               FIELD(Step, reads_all, BOOLEAN),
+                               FIELD(Step, is_native, BOOLEAN),
+                               {0}};
 
 static json_t *to_json(const Step *step)
 {
     json_t *json =
-        json_pack("{sI si si sI so so}", "born", (json_int_t)step->born, "kind", step->kind,
-                  "additions", step->additions, "cost_ms", (json_int_t)step->cost_ms, "key",
+        json_pack("{si si so so}", "kind", step->kind, "additions", step->additions, "key",
                   json_deep_copy(step->key), "programs", json_deep_copy(step->programs));
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        if (*G_STRUCT_MEMBER(char *, step, TEXTS[i].offset))
-            json_object_set_new(json, TEXTS[i].name,
-                                json_bytes(G_STRUCT_MEMBER(char *, step, TEXTS[i].offset)));
-    for (gsize i = 0; i < G_N_ELEMENTS(BOOLEANS); i++)
-        if (G_STRUCT_MEMBER(gboolean, step, BOOLEANS[i].offset))
-            json_object_set_new(json, BOOLEANS[i].name, json_true());
+    fields_to_json(FIELDS, step, FALSE, json);
     return json;
 }
 
@@ -50,16 +54,9 @@ static Step *from_json(const json_t *json)
     Step *step = g_new0(Step, 1);
     step->kind = (StepKind)((guint64)json_get_integer(json, "kind") % STEP_KINDS);
     step->additions = (Additions)((guint64)json_get_integer(json, "additions") % ADDITIONS_KINDS);
-    step->born = json_get_integer(json, "born");
-    step->cost_ms = json_get_integer(json, "cost_ms");
     step->key = copy_object(json_object_get(json, "key"));
     step->programs = copy_object(json_object_get(json, "programs"));
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        G_STRUCT_MEMBER(char *, step, TEXTS[i].offset) =
-            json_to_bytes(json_object_get(json, TEXTS[i].name));
-    for (gsize i = 0; i < G_N_ELEMENTS(BOOLEANS); i++)
-        G_STRUCT_MEMBER(gboolean, step, BOOLEANS[i].offset) =
-            json_get_boolean(json, BOOLEANS[i].name);
+    fields_from_json(FIELDS, step, json);
     /* These become parts of file names. */
     g_strcanon(step->line, "0123456789abcdef", '0');
     g_strcanon(step->inputs_id, "0123456789abcdef", '0');
@@ -81,8 +78,7 @@ Step *step_copy(const Step *step)
 
 void step_free(Step *step)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(TEXTS); i++)
-        g_free(G_STRUCT_MEMBER(char *, step, TEXTS[i].offset));
+    fields_clear(FIELDS, step);
     json_decref(step->key);
     json_decref(step->programs);
     g_clear_pointer(&step->inputs, tree_free);

@@ -85,6 +85,12 @@ static inline gboolean entry_is_output(const Entry *entry)
     return entry && entry->role >= ROLE_RESULT && entry->role != ROLE_UNSEEN;
 }
 
+/* The entry, or NULL if it is one that berth does not keep in step with the checkout. */
+static inline const Entry *entry_if_attached(const Entry *entry)
+{
+    return entry && entry->role != ROLE_UNSEEN && !entry_has(entry, FLAG_DETACHED) ? entry : NULL;
+}
+
 /* Whether it is one of the user's files: no directory, no output, not in a stand-in .git. */
 gboolean entry_is_source(const Entry *entry);
 /* Whether it is an output that a build makes again, so that dropping it costs only time. */

@@ -23,11 +23,6 @@ typedef struct {
     const Entry *host;
 } Sides;
 
-static const Entry *if_attached(const Entry *entry)
-{
-    return entry && entry->role != ROLE_UNSEEN && !entry_has(entry, FLAG_DETACHED) ? entry : NULL;
-}
-
 static gboolean is_same(const Entry *a, const Entry *b)
 {
     return a && b ? entry_same_content(a, b) : a == b;
@@ -40,7 +35,7 @@ static GHashTable *find_emptied(const MergeInput *input)
     g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
     const char *place = "", *noted = NULL;
     for (TreeWalk walk = {.trees = {input->synced, input->host}}; tree_walk_next(&walk);) {
-        const Entry *synced = if_attached(walk.at[0]);
+        const Entry *synced = entry_if_attached(walk.at[0]);
         if (!entry_is_output(synced) && !entry_has(synced, FLAG_BUILD_DIR))
             continue;
         if (!*place || !path_below(synced->path, place))
@@ -249,8 +244,9 @@ Merge merge_trees(const MergeInput *input)
         .emptied = emptied};
     TreeWalk walk = {.trees = {input->held, input->synced, input->host}};
     for (const char *path; (path = tree_walk_next(&walk));) {
-        Sides sides = {
-            .held = walk.at[0], .synced = if_attached(walk.at[1]), .host = if_attached(walk.at[2])};
+        Sides sides = {.held = walk.at[0],
+                       .synced = entry_if_attached(walk.at[1]),
+                       .host = entry_if_attached(walk.at[2])};
         if (self.doomed && !path_below(path, self.doomed))
             self.doomed = NULL;
         if (!self.build_dir || !path_below(path, self.build_dir->path))

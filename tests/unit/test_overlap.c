@@ -1,5 +1,5 @@
 /* Runs that share a stage under the back end "landlock". Each is a process of its own. */
-#include "unit.h"
+#include "stage.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -7,11 +7,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/dir.h"
-#include "base/file.h"
 #include "base/lock.h"
 #include "base/path.h"
-#include "policy/rules.h"
 #include "sandbox/in_place.h"
 
 #define PAUSE "echo; read -r _; "
@@ -29,14 +26,6 @@ typedef struct {
     int stream; /* its standard input and output */
 } Child;
 
-static void host(const char *script)
-{
-    int status = -1;
-    const char *argv[] = {"/bin/sh", "-ec", script, NULL};
-    g_spawn_sync(NULL, (char **)argv, NULL, 0, NULL, NULL, NULL, NULL, &status, NULL);
-    assert_int_equal(status, 0);
-}
-
 static char *absolute(const char *name)
 {
     return g_canonicalize_filename(name, NULL);
@@ -50,12 +39,8 @@ static void add(GPtrArray *rules, RuleKind kind, Access access, const char *path
 
 static GPtrArray *list_rules(const char *volume)
 {
-    static const char *const system[] = {"/bin", "/etc", "/lib", "/lib64", "/usr"};
     g_autoptr(GPtrArray) idle = rules_new();
-    GPtrArray *rules = rules_new();
-    for (gsize i = 0; i < G_N_ELEMENTS(system); i++)
-        if (!g_file_test(system[i], G_FILE_TEST_IS_SYMLINK))
-            add(rules, RULE_HOST, ACCESS_READ_ONLY, system[i], system[i]);
+    GPtrArray *rules = list_system_rules();
     add(rules, RULE_DEVICE, ACCESS_READ_WRITE, "/dev/null", "/dev/null");
     add(rules, RULE_SCRATCH, ACCESS_READ_WRITE, "/tmp", NULL);
     add(rules, RULE_SCRATCH, ACCESS_READ_WRITE, "/berth/cargo", NULL);
@@ -147,21 +132,11 @@ static void assert_restored(void)
 
 static int set_up(void **state)
 {
-    g_autofree char *made = g_strdup("/var/tmp/overlap-XXXXXX");
-    if (!g_mkdtemp(made) || chdir(made) < 0)
-        return -1;
-    *state = absolute(".");
-    host("mkdir -p shared volume other downloads stage/workspace; touch volume/mine "
-         "downloads/crate; cd stage/workspace; mkdir -p .git/objects/info data; "
-         "echo /berth/workspace/objects > .git/objects/info/alternates; "
-         "touch .git/HEAD file data/covered; ln -s /berth/workspace/file link");
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    g_autofree char *top = *state;
-    return chdir("/") == 0 && dir_remove_at(AT_FDCWD, top) ? 0 : -1;
+    return enter_stage(state,
+                       "mkdir -p shared volume other downloads stage/workspace; touch volume/mine "
+                       "downloads/crate; cd stage/workspace; mkdir -p .git/objects/info data; "
+                       "echo /berth/workspace/objects > .git/objects/info/alternates; "
+                       "touch .git/HEAD file data/covered; ln -s /berth/workspace/file link");
 }
 
 TEST(runs_overlap_and_either_may_leave_first)
@@ -286,8 +261,6 @@ TEST(kill_while_restoring_is_recovered)
 {
     kill_everywhere(TRUE);
 }
-
-#define IN_STAGE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
 {

@@ -1,41 +1,19 @@
 /* What a launch sees of its command, under the back end "landlock". */
-#include "unit.h"
+#include "stage.h"
 
-#include "base/dir.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "policy/rules.h"
 #include "sandbox/watch.h"
-
-#define IN_STAGE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 static int set_up(void **state)
 {
-    const char *argv[] = {"/bin/sh", "-ec",
-                          "mkdir -p shared stage/d stage/e; cd stage; touch d/a d/b e/c; "
-                          "cp /bin/true e/tool; echo 'test $1 = x' > plain; chmod +x plain",
-                          NULL};
-    int status = -1;
-    *state = g_strdup("/var/tmp/sighting-XXXXXX");
-    if (g_mkdtemp(*state) && chdir(*state) == 0)
-        g_spawn_sync(NULL, (char **)argv, NULL, 0, NULL, NULL, NULL, NULL, &status, NULL);
-    return status;
-}
-
-static int tear_down(void **state)
-{
-    g_autofree char *top = *state;
-    return chdir("/") == 0 && dir_remove_at(AT_FDCWD, top) ? 0 : -1;
+    return enter_stage(state, "mkdir -p shared stage/d stage/e; cd stage; touch d/a d/b e/c; "
+                              "cp /bin/true e/tool; echo 'test $1 = x' > plain; chmod +x plain");
 }
 
 static GPtrArray *list_rules(const char *stage)
 {
-    static const char *const system[] = {"/bin", "/etc", "/lib", "/lib64", "/usr"};
     g_autoptr(GPtrArray) idle = rules_new();
-    GPtrArray *rules = rules_new();
-    for (gsize i = 0; i < G_N_ELEMENTS(system); i++)
-        if (!g_file_test(system[i], G_FILE_TEST_IS_SYMLINK))
-            rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, system[i], system[i], ORIGIN_DEFAULT);
+    GPtrArray *rules = list_system_rules();
     rules_add(rules, RULE_WORKSPACE, ACCESS_READ_WRITE, "/berth/workspace", stage, ORIGIN_DEFAULT);
     rules_rank(rules, idle);
     return rules;
