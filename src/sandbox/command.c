@@ -98,7 +98,7 @@ static int start(void *data)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    int cause = exec_untrapped(self->launch->argv, self->attempt);
+    int cause = exec_search(self->launch->argv, self->attempt);
     *self->attempt->path = '\0';
     channel_send(self->channel, MESSAGE_EXEC_FAILED, cause, NULL, -1);
     _exit(cause == ENOENT || cause == ENOTDIR ? 127 : 126);
@@ -109,7 +109,7 @@ pid_t command_start(const Launch *launch, const Bounds *bounds, pid_t job, int c
 {
     /* The child borrows init's memory, as with posix_spawn(): a copy would be thrown away at once.
      * Until the exec it shares the descriptors too, which leaves the listener with init.
-     * exec_untrapped() may put a second argv on the stack. */
+     * exec_search() may put a second argv on the stack. */
     gsize size = STACK_SIZE + (g_strv_length((char **)launch->argv) & ~1U) * sizeof(char *);
     g_autofree char *stack = g_malloc(size);
     Start self = {.launch = launch,

@@ -2,15 +2,13 @@
 
 #include <errno.h>
 #include <string.h>
-
-#include "base/syscall.h"
-#include "sandbox/trapped.h"
+#include <unistd.h>
 
 #define DEFAULT_PATH "/bin:/usr/bin"
 
 static int call(const char *path, char *const *argv)
 {
-    syscall(SYS_execve, path, argv, environ, (unsigned long)UNTRAPPED_MARK);
+    execv(path, argv);
     return errno;
 }
 
@@ -45,7 +43,7 @@ static gboolean is_absent(int cause)
            cause == ETIMEDOUT;
 }
 
-int exec_untrapped(char *const *argv, Attempt *attempt)
+int exec_search(char *const *argv, Attempt *attempt)
 {
     if (!*argv[0] || strchr(argv[0], '/'))
         return try_in("", 0, argv, attempt);

@@ -1,5 +1,4 @@
-/* Starts the command's first program. Init waits for that, and cannot serve the listener
- * meanwhile, so this goes by a route that the filter does not trap. */
+/* Starts the command's first program, and tells which file that was. */
 #pragma once
 
 #include <glib.h>
@@ -14,4 +13,4 @@ typedef struct {
 } Attempt;
 
 /* Does what execvp() does, and returns its errno. Puts a second argv on the stack. */
-int exec_untrapped(char *const *argv, Attempt *attempt);
+int exec_search(char *const *argv, Attempt *attempt);

@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -15,7 +16,9 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum {
-    API_WITH_LISTENER = 5 /* libseccomp's level */
+    API_WITH_LISTENER = 5,       /* libseccomp's level */
+    SET_THREAD_POINTER = 0x1002, /* ARCH_SET_FS */
+    GO_CPU_SET_SIZE = 8192, /* Go's runtime, which needs no libc, starts by asking for so much */
 };
 
 static const char *const REFUSED[] = {
@@ -50,9 +53,27 @@ static const char *const REFUSED[] = {
 static const scmp_datum_t NAMESPACES[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
                                           CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP};
 
-static const char *const TRAPPED[TRAPPED_COUNT] = {
-    [TRAPPED_EXECVE] = "execve",     [TRAPPED_EXECVEAT] = "execveat",   [TRAPPED_RENAME] = "rename",
-    [TRAPPED_RENAMEAT] = "renameat", [TRAPPED_RENAMEAT2] = "renameat2",
+typedef struct {
+    const char *name;
+    Trapped call;
+    unsigned argument;
+    scmp_datum_t value; /* that the argument must have; 0 for any */
+} Trap;
+
+/* A signal whose handler lacks SA_RESTART makes a trapped call fail with EINTR, so execve() is not
+ * trapped. It resets every handler, and the new program's runtime makes one of these calls before
+ * it installs any. */
+static const Trap TRAPS[] = {
+#if defined(__x86_64__) || defined(__i386__)
+    {.name = "arch_prctl", .call = TRAPPED_START, .argument = 0, .value = SET_THREAD_POINTER},
+    {.name = "set_thread_area", .call = TRAPPED_START},
+#else
+    {.name = "set_tid_address", .call = TRAPPED_START},
+    {.name = "sched_getaffinity", .call = TRAPPED_START, .argument = 1, .value = GO_CPU_SET_SIZE},
+#endif
+    {.name = "rename", .call = TRAPPED_RENAME},
+    {.name = "renameat", .call = TRAPPED_RENAMEAT},
+    {.name = "renameat2", .call = TRAPPED_RENAMEAT2},
 };
 
 static void check(int result, const char *step)
@@ -89,28 +110,30 @@ static void add_always(scmp_filter_ctx filter)
     refuse_if(filter, "socket", 0, UINT32_MAX, AF_VSOCK);
 }
 
-static void trap(scmp_filter_ctx filter, int call)
+static void add_traps(scmp_filter_ctx filter, bool with_renames)
 {
-    struct scmp_arg_cmp unmarked = {.arg = 3, .op = SCMP_CMP_NE, .datum_a = UNTRAPPED_MARK};
-    check(seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY,
-                                 seccomp_syscall_resolve_name(TRAPPED[call]),
-                                 call == TRAPPED_EXECVE ? 1 : 0, &unmarked),
-          TRAPPED[call]);
+    for (const Trap *trap = TRAPS; trap < TRAPS + COUNT(TRAPS); trap++) {
+        struct scmp_arg_cmp test = {
+            .arg = trap->argument, .op = SCMP_CMP_EQ, .datum_a = trap->value};
+        if (with_renames || trap->call == TRAPPED_START)
+            check(seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY,
+                                         seccomp_syscall_resolve_name(trap->name),
+                                         trap->value ? 1 : 0, &test),
+                  trap->name);
+    }
 }
 
 /* One filter both refuses and traps, since loading a second would slow every start. */
 static void add_listening(scmp_filter_ctx filter)
 {
     add_always(filter);
-    trap(filter, TRAPPED_EXECVE);
-    trap(filter, TRAPPED_EXECVEAT);
+    add_traps(filter, false);
 }
 
 static void add_overlay(scmp_filter_ctx filter)
 {
-    add_listening(filter);
-    for (int call = TRAPPED_RENAME; call < TRAPPED_COUNT; call++)
-        trap(filter, call);
+    add_always(filter);
+    add_traps(filter, true);
 }
 
 static void refuse_unless(scmp_filter_ctx filter, const char *name, scmp_datum_t first)
@@ -176,9 +199,10 @@ static void print_trapped(void)
     const uint32_t architectures[] = {seccomp_arch_native(), find_second_architecture()};
     puts("static const TrappedNumber TRAPPED_NUMBERS[] = {");
     for (size_t i = 0; i < COUNT(architectures) && architectures[i]; i++)
-        for (int call = TRAPPED_NONE + 1; call < TRAPPED_COUNT; call++)
+        for (const Trap *trap = TRAPS; trap < TRAPS + COUNT(TRAPS); trap++)
             printf("    {.architecture = %uU, .number = %d, .call = %d},\n", architectures[i],
-                   seccomp_syscall_resolve_name_arch(architectures[i], TRAPPED[call]), call);
+                   seccomp_syscall_resolve_name_arch(architectures[i], trap->name),
+                   (int)trap->call);
     puts("};");
 }
 

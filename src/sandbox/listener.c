@@ -1,6 +1,8 @@
 #include "sandbox/listener.h"
 
+#include <elf.h>
 #include <limits.h>
+#include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +17,10 @@
 /* Of Linux 6.6, which distributions' headers may not know yet. */
 #define SET_FLAGS SECCOMP_IOW(4, __u64)
 #define WAKE_ON_SAME_CPU 1UL
+
+enum {
+    MAX_AUXV = 64 /* entries of a process's auxiliary vector */
+};
 
 typedef struct {
     int listener;
@@ -70,13 +76,30 @@ static void serve_rename(const Call *call, Trapped trapped, const Launch *launch
     fd_close(&to.path.base);
 }
 
-static void serve_exec(const Call *call, Trapped trapped, GHashTable **programs)
+/* The kernel leaves the path that execve() was given on the new program's stack. 0 if its address
+ * cannot be read. */
+static guint64 find_program_name(const Call *call)
 {
-    const __u64 *args = call->request.data.args;
-    gboolean at = trapped == TRAPPED_EXECVEAT;
+    g_autofree char *path = g_strdup_printf("/proc/%u/auxv", call->request.pid);
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    union {
+        Elf64_auxv_t wide[MAX_AUXV];
+        Elf32_auxv_t narrow[MAX_AUXV];
+    } vector = {0};
+    if (fd < 0 || read(fd, &vector, sizeof vector) < 0)
+        return 0;
+    gboolean is_wide = (call->request.data.arch & __AUDIT_ARCH_64BIT) != 0;
+    for (gsize i = 0; i < MAX_AUXV; i++)
+        if ((is_wide ? vector.wide[i].a_type : vector.narrow[i].a_type) == AT_EXECFN)
+            return is_wide ? vector.wide[i].a_un.a_val : vector.narrow[i].a_un.a_val;
+    return 0;
+}
+
+static void serve_start(const Call *call, GHashTable **programs)
+{
     char path[PATH_MAX];
-    if (read_text(call, args[at ? 1 : 0], path, sizeof path))
-        programs_note(programs, (pid_t)call->request.pid, at ? (int)args[0] : AT_FDCWD, path);
+    if (read_text(call, find_program_name(call), path, sizeof path))
+        programs_note(programs, (pid_t)call->request.pid, path);
     else if (is_waiting(call))
         programs_give_up(programs);
 }
@@ -99,8 +122,8 @@ void listener_serve(int *listener, short revents, const Launch *launch, GHashTab
     Trapped trapped = filter_identify(call.request.data.arch, call.request.data.nr);
     if (trapped == TRAPPED_RENAME || trapped == TRAPPED_RENAMEAT || trapped == TRAPPED_RENAMEAT2)
         serve_rename(&call, trapped, launch);
-    else if (*programs && (trapped == TRAPPED_EXECVE || trapped == TRAPPED_EXECVEAT))
-        serve_exec(&call, trapped, programs);
+    else if (*programs && trapped == TRAPPED_START)
+        serve_start(&call, programs);
     struct seccomp_notif_resp response = {.id = call.request.id,
                                           .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ioctl(*listener, SECCOMP_IOCTL_NOTIF_SEND, &response);

@@ -2,6 +2,9 @@
  * looked at it; the call then goes on unchanged. So the listener confines nothing, and a run works
  * without one.
  *
+ * A signal whose handler lacks SA_RESTART makes a trapped call fail with EINTR, if it comes before
+ * init has received the call. Nothing tells init of that, so trap as little as possible.
+ *
  * To trap another call, add it to trapped.h and generate_filter.c, and serve it in listener.c. Init
  * serves nothing until command_start() returns, which is after the command's own execve(). */
 #pragma once

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/channel.h"
+#include "sandbox/exec.h"
 #include "sandbox/mappings.h"
 
 enum {
@@ -69,20 +70,27 @@ static void note_through_proc(GHashTable **programs, const char *path)
         programs_give_up(programs);
 }
 
+/* The descriptor that a program was started from is gone if it was close-on-exec. Then the program
+ * is no script, which could not have been read. */
 static char *find_in_proc(pid_t pid, const char *path)
 {
     const char *rest = path_below(path, "/dev/fd");
+    g_autofree char *own = NULL;
     if (rest)
-        return g_strdup_printf("/proc/%d/fd/%s", pid, rest);
-    if ((rest = path_below(path, "/proc/self")) || (rest = path_below(path, "/proc/thread-self")))
-        return g_strdup_printf("/proc/%d/%s", pid, rest);
-    return path_below(path, "/proc") ? g_strdup(path) : NULL;
+        own = g_strdup_printf("/proc/%d/fd/%s", pid, rest);
+    else if ((rest = path_below(path, "/proc/self")) ||
+             (rest = path_below(path, "/proc/thread-self")))
+        own = g_strdup_printf("/proc/%d/%s", pid, rest);
+    else if (path_below(path, "/proc"))
+        own = g_strdup(path);
+    else
+        return NULL;
+    return is_program(own, &(struct stat){0}) ? g_steal_pointer(&own)
+                                              : g_strdup_printf("/proc/%d/exe", pid);
 }
 
-void programs_note(GHashTable **programs, pid_t pid, int dir, const char *path)
+static void note_path(GHashTable **programs, pid_t pid, const char *path)
 {
-    if (!*programs)
-        return;
     if (*path == '/') {
         g_autofree char *in_proc = find_in_proc(pid, path);
         if (in_proc)
@@ -91,15 +99,33 @@ void programs_note(GHashTable **programs, pid_t pid, int dir, const char *path)
             programs_note_in(programs, "/", path);
         return;
     }
-    g_autofree char *link = dir == AT_FDCWD ? g_strdup_printf("/proc/%d/cwd", pid)
-                                            : g_strdup_printf("/proc/%d/fd/%d", pid, dir);
-    g_autofree char *directory = *path ? file_read_link_at(AT_FDCWD, link) : NULL;
-    if (!*path)
-        note_through_proc(programs, link);
-    else if (directory && *directory == '/')
+    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
+    g_autofree char *directory = file_read_link_at(AT_FDCWD, link);
+    if (directory && *directory == '/')
         programs_note_in(programs, directory, path);
     else if (!directory && errno != ENOENT)
         programs_give_up(programs);
+}
+
+/* The kernel refuses a script without "#!", and the caller then gives it to the shell. */
+static void note_script(GHashTable **programs, pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char words[2 * PATH_MAX] = {0};
+    if (fd < 0 || read(fd, words, sizeof words - 2) < 0)
+        return;
+    const char *script = words + strlen(words) + 1;
+    if (*script && *script != '-')
+        note_path(programs, pid, script);
+}
+
+void programs_note(GHashTable **programs, pid_t pid, const char *path)
+{
+    if (*programs)
+        note_path(programs, pid, path);
+    if (*programs && g_str_equal(path, EXEC_SHELL))
+        note_script(programs, pid);
 }
 
 void programs_send(GHashTable *programs, int channel)

@@ -5,9 +5,8 @@
 
 #include <glib.h>
 
-/* Notes that `pid` asks to start `path`, relative to its descriptor `dir` or AT_FDCWD. An empty
- * `path` is `dir` itself. What is not an executable file is left out. */
-void programs_note(GHashTable **programs, pid_t pid, int dir, const char *path);
+/* Notes that `pid` has just been started as `path`. What is not an executable file is left out. */
+void programs_note(GHashTable **programs, pid_t pid, const char *path);
 
 /* The same for a process that works in `directory`. */
 void programs_note_in(GHashTable **programs, const char *directory, const char *path);

@@ -93,6 +93,13 @@ TEST(first_program_may_be_a_script_without_an_interpreter)
     sighting_clear(&seen);
 }
 
+TEST(later_program_may_be_a_script_without_an_interpreter)
+{
+    Sighting seen = observe((const char *[]){"env", "./plain", "x", NULL}, (const char *[]){NULL});
+    assert_set(seen.programs, "/berth/workspace/plain /bin/sh /usr/bin/env");
+    sighting_clear(&seen);
+}
+
 TEST(opens_are_unknown_if_a_directory_cannot_be_watched)
 {
     Sighting seen = observe((const char *[]){"true", NULL}, (const char *[]){"", "plain", NULL});
@@ -121,6 +128,7 @@ int main(void)
         IN_STAGE(opens_and_programs_are_seen),
         IN_STAGE(renamed_file_counts_as_opened),
         IN_STAGE(first_program_may_be_a_script_without_an_interpreter),
+        IN_STAGE(later_program_may_be_a_script_without_an_interpreter),
         IN_STAGE(opens_are_unknown_if_a_directory_cannot_be_watched),
         IN_STAGE(opens_are_unknown_after_an_overflow),
     };
