@@ -46,10 +46,24 @@ gboolean donor_is_whole(const Store *store, Donor *donor)
     return donor->wholeness > 0;
 }
 
-int donor_compare(gconstpointer left, gconstpointer right)
+static int compare(gconstpointer left, gconstpointer right, gpointer line)
 {
     const Donor *a = *(Donor *const *)left, *b = *(Donor *const *)right;
+    const Step *of_a = line ? steps_find(a->manifest->steps, line) : NULL;
+    const Step *of_b = line ? steps_find(b->manifest->steps, line) : NULL;
     if (a->distance != b->distance)
         return a->distance < b->distance ? -1 : 1;
+    if (!of_a != !of_b)
+        return of_a ? -1 : 1;
+    if (of_a && of_a->grown != of_b->grown)
+        return of_a->grown > of_b->grown ? -1 : 1;
+    /* A draft would have to be sealed first. */
+    if (of_a && !a->offer != !b->offer)
+        return a->offer ? 1 : -1;
     return (a->manifest->made < b->manifest->made) - (a->manifest->made > b->manifest->made);
+}
+
+void donors_sort(GPtrArray *donors, const char *line)
+{
+    g_ptr_array_sort_with_data(donors, compare, (char *)line);
 }

@@ -22,5 +22,7 @@ const Tree *donor_load_tree(Donor *donor);
 /* Whether all its files are there as they were written. This looks at each of them. */
 gboolean donor_is_whole(const Store *store, Donor *donor);
 
-/* The nearest first, and of those the newest; for two pointers to Donor. */
-int donor_compare(gconstpointer left, gconstpointer right);
+/* Puts the nearest first, and of those the newest. With a `line`, that is the one whose step of
+ * this line grew last; and where several have the same work, the one that is cheapest to stand on.
+ */
+void donors_sort(GPtrArray *donors, const char *line);

@@ -102,7 +102,7 @@ static GPtrArray *list_donors(Search *search, StepKind kind, const char *line)
         if (donor && !g_ptr_array_find(donors, donor, NULL))
             g_ptr_array_add(donors, donor);
     }
-    g_ptr_array_sort(donors, donor_compare);
+    donors_sort(donors, line);
     if (donors->len > 0 && !search->tree)
         survey(search);
     g_ptr_array_set_size(donors, search->is_unsettled ? 0 : (gint)donors->len);
@@ -413,7 +413,7 @@ Donor *search_floor(Wish *wish, Choice *choice)
         if (donor && !rule_judge(&(Offer){.snapshot = donor->manifest}, &taker).miss)
             g_ptr_array_add(donors, donor);
     }
-    g_ptr_array_sort(donors, donor_compare);
+    donors_sort(donors, NULL);
     for (guint i = 0; i < MIN(donors->len, MAX_TREES_READ); i++)
         if (donor_is_whole(wish->store, donors->pdata[i]))
             return donors->pdata[i];

@@ -57,6 +57,7 @@ typedef struct {
     char *sources;  /* the summary's id at its last run */
     char *runner;   /* the checkout that ran it last, or "" */
     gint64 born;    /* when the oldest of its outputs was made, or came here from a remote */
+    gint64 grown;   /* when it last wrote more than notes */
     gint64 cost_ms; /* the longest that it has taken */
     gboolean succeeded;
     gboolean is_changed;   /* another command, or the user, has changed its outputs since */

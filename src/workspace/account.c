@@ -42,6 +42,17 @@ static Survivors find_survivors(const Tree *tree, const Step *step, gboolean wit
     return found;
 }
 
+static gboolean has_grown(const Tree *tree, const Step *step)
+{
+    for (guint i = 0; i < tree_size(tree); i++) {
+        const Entry *entry = tree_entry(tree, i);
+        if (entry->maker == step->maker && entry_has(entry, FLAG_FRESH) && output_is_thing(entry) &&
+            !output_is_note(entry))
+            return TRUE;
+    }
+    return *step->place == '/';
+}
+
 static void drop(Stage *stage, guint index)
 {
     const Step *step = stage->draft->steps->pdata[index];
@@ -119,6 +130,8 @@ static void note_run(const Account *self, Step *step, gboolean wrote)
     if (is_inherited && witness->succeeded)
         self->accounted->saved_ms =
             MAX(self->accounted->saved_ms, step->cost_ms - witness->took_ms);
+    if (wrote && has_grown(self->stock->stage->tree, step))
+        step->grown = time_now(CLOCK_REALTIME);
     if (wrote && !is_inherited)
         step->cost_ms = MAX(step->cost_ms, witness->took_ms);
     text_replace(&step->runner, me);
