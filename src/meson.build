@@ -108,6 +108,7 @@ core_sources = files(
   'sandbox/terminal.c',
   'sandbox/watch.c',
   'share/choice.c',
+  'share/configure_hint.c',
   'share/donor.c',
   'share/inputs.c',
   'share/key.c',

@@ -3,6 +3,7 @@
 #include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "share/configure_hint.h"
 #include "share/pending.h"
 #include "share/reasons.h"
 #include "share/tool.h"
@@ -119,19 +120,22 @@ static Taker make_taker(const Search *search, const Step *step, GHashTable *pend
     return taker;
 }
 
-static void pass_over(Search *search, const Ruling *ruling, const Offer *offer, const Taker *taker)
+static void pass_over(Search *search, const Ruling *ruling, Donor *donor, Step *step,
+                      const Taker *taker)
 {
+    const Offer *offer = &(Offer){.snapshot = donor->manifest, .step = step};
     reasons_add_ruling(taker->request ? search->choice->passed_over : search->unasked, ruling,
                        offer, taker);
-    if (taker->request || !ruling->miss || offer->step->kind == STEP_CACHE ||
-        search->choice->advice)
+    if (taker->request || !ruling->miss || step->kind == STEP_CACHE || search->choice->advice)
         return;
     const char *part;
     g_autofree char *reason = reasons_describe(ruling, offer, taker, &part);
-    search->choice->advice = g_strdup_printf(
-        "another checkout's %s not fit this one: %s; run `%s` first",
-        offer->step->kind == STEP_CONFIGURE ? "configuration does" : "dependencies do", reason,
-        offer->step->name);
+    gboolean configures = step->kind == STEP_CONFIGURE;
+    g_autofree char *cure = configures ? configure_hint(search->wish, donor, step)
+                                       : g_strdup_printf("run `%s` first", step->name);
+    search->choice->advice =
+        g_strdup_printf("another checkout's %s not fit this one: %s; %s",
+                        configures ? "configuration does" : "dependencies do", reason, cure);
 }
 
 static Ruling judge(Search *search, Donor *donor, Step *step, GHashTable *pending,
@@ -147,17 +151,16 @@ static Ruling judge(Search *search, Donor *donor, Step *step, GHashTable *pendin
         ruling = offer.tree ? rule_judge(&offer, &taker) : (Ruling){.miss = MISS_DAMAGED};
     }
     if (ruling.miss)
-        pass_over(search, &ruling, &offer, &taker);
+        pass_over(search, &ruling, donor, step, &taker);
     return ruling;
 }
 
-static gboolean is_whole(Search *search, Donor *donor, const Step *step)
+static gboolean is_whole(Search *search, Donor *donor, Step *step)
 {
     if (donor_is_whole(search->wish->store, donor))
         return TRUE;
     Taker taker = make_taker(search, step, NULL);
-    pass_over(search, &(Ruling){.miss = MISS_DAMAGED},
-              &(Offer){.snapshot = donor->manifest, .step = step}, &taker);
+    pass_over(search, &(Ruling){.miss = MISS_DAMAGED}, donor, step, &taker);
     return FALSE;
 }
 
@@ -271,7 +274,7 @@ static gboolean try_line(Search *search, const char *line, const Donor *only)
         if (!taker.request && score == 0 && step->kind == STEP_DEPENDENCIES)
             continue;
         if (score >= best || !covers(step, own)) {
-            pass_over(search, &ruling, &(Offer){.snapshot = donor->manifest, .step = step}, &taker);
+            pass_over(search, &ruling, donor, step, &taker);
         } else if (is_whole(search, donor, step)) {
             best = score;
             winner = donor;
@@ -401,6 +404,17 @@ void search_steps(Wish *wish, Choice *choice, const Tree *synced)
     g_clear_pointer(&search.strangers, step_free);
 }
 
+/* A reset or --cold is about outputs, so the sources of what the checkout forgot still serve. Only
+ * a bottom layer does, or each cold start would keep one more forgotten build on disk. */
+static gboolean may_be_floor(const Wish *wish, const Manifest *snapshot, Taker taker)
+{
+    if (snapshot->below->len == 0 && snapshot->shared && !*snapshot->signer)
+        taker.reset_at = 0;
+    /* A workspace takes on the signer of its floor, and --cold is the way to be rid of one. */
+    return !(wish->is_cold && *snapshot->signer) &&
+           !rule_judge(&(Offer){.snapshot = snapshot}, &taker).miss;
+}
+
 Donor *search_floor(Wish *wish, Choice *choice)
 {
     g_autofree char *snapshots = path_join(wish->store->project_dir, "snapshots");
@@ -410,7 +424,7 @@ Donor *search_floor(Wish *wish, Choice *choice)
     for (char **id = ids; id && *id; id++) {
         g_autofree char *dir = path_join(snapshots, *id);
         Donor *donor = open_donor(wish, choice, dir);
-        if (donor && !rule_judge(&(Offer){.snapshot = donor->manifest}, &taker).miss)
+        if (donor && may_be_floor(wish, donor->manifest, taker))
             g_ptr_array_add(donors, donor);
     }
     donors_sort(donors, NULL);

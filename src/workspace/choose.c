@@ -132,11 +132,13 @@ static Choice *choose_cold(Workspace *self, Wish *wish, GError **error)
     wish->summary = summary_of(wish->tree);
     if (self->standing == STANDING_ALONE)
         self->store->reset_at = time_now(CLOCK_REALTIME);
-    return layer_wants_copy(self->store, self->use.settings, FALSE, self->observer, &self->is_copy,
-                            error) &&
-                   (self->standing != STANDING_ALONE || store_save_checkout(self->store, error))
-               ? choice_new()
-               : NULL;
+    if (!layer_wants_copy(self->store, self->use.settings, FALSE, self->observer, &self->is_copy,
+                          error) ||
+        (self->standing == STANDING_ALONE && !store_save_checkout(self->store, error)))
+        return NULL;
+    Choice *choice = choice_new();
+    find_floor(self, wish, choice);
+    return choice;
 }
 
 /* Another checkout's draft has to become a snapshot first. All others are let go. */

@@ -113,3 +113,27 @@ void hints_mention_labelled(const Sync *sync)
         return;
     }
 }
+
+static gboolean has_run(const char *toolchain, GHashTable *programs)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, programs);
+    for (gpointer path; g_hash_table_iter_next(&iter, &path, NULL);)
+        if (presets_list_has(toolchain, "programs", path_name(path)) ||
+            presets_list_has(toolchain, "checkout_files", path_name(path)))
+            return TRUE;
+    return FALSE;
+}
+
+void hints_mention_backend(const Sync *sync, const Backend *backend, GHashTable *programs)
+{
+    if (backend->isolates || !programs)
+        return;
+    g_auto(GStrv) groups = presets_groups();
+    for (char **group = groups; *group; group++) {
+        g_autofree char *note =
+            presets_text(*group, backend->preloads ? "shim_note" : "landlock_note");
+        if (note && has_run(*group, programs))
+            observer_tell(sync->stock.observer, NOTICE_WARNING, "%s", note);
+    }
+}

@@ -1,6 +1,7 @@
 /* What to tell the user of a stage after a command. Each says nothing unless it applies. */
 #pragma once
 
+#include "policy/policy.h"
 #include "workspace/sync.h"
 
 /* New sources that look like the work of a compiler. */
@@ -20,3 +21,7 @@ void hints_mention_private(const Sync *sync);
 
 /* Results that a label keeps from the checkout. */
 void hints_mention_labelled(const Sync *sync);
+
+/* What the presets say of a toolchain under this back end, if one of its programs was seen to run.
+ * `programs` is a set of paths, or NULL. */
+void hints_mention_backend(const Sync *sync, const Backend *backend, GHashTable *programs);

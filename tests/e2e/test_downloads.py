@@ -78,6 +78,23 @@ def test_without_namespaces(site, tools, backend, shared):
     assert filled(a.worktree("b"), UV + MAVEN, flags=f"--backend {backend}") == shared
 
 
+@pytest.mark.parametrize("program, backend, cure", [
+    ("uv", "shim", "landlock"), ("mvn", "landlock", "shim"), ("gradle", "landlock", "shim"),
+    ("yarn", "landlock", "shim")])
+def test_back_end_that_hinders_a_tool_names_the_other(site, tools, program, backend, cure):
+    tools.symlink(program, "/usr/bin/false")
+    a = site.repository("a", {"README": ""})
+    assert f"--backend {cure}" in a.run(program, flags=f"--backend {backend}", status=1).notices
+    assert "--backend" not in a.run(program, flags=f"--backend {cure}", status=1).notices
+    assert "--backend" not in a.sh("exit 1", flags=f"--backend {backend}", status=1).notices
+
+
+def test_gradle_has_a_home_under_landlock(site, tools):
+    a = site.repository("a", {"gradlew": ""})
+    fill(a, GRADLE, flags="--backend landlock")
+    assert filled(a, GRADLE, flags="--backend landlock") == GRADLE
+
+
 def test_link_in_a_cache_is_not_followed(site, tools):
     file = site.directory("data").write("path/file", "")
     a = site.repository("a", {"uv.lock": ""})

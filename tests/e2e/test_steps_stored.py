@@ -62,6 +62,25 @@ def test_cold_start_stores_no_second_copy_of_the_sources(site, text):
     assert disk_used(site) < 12 * MEGABYTE
 
 
+@pytest.mark.parametrize("how", ["--cold", "--cold elsewhere", "reset"])
+def test_fresh_start_stands_on_the_sources_and_takes_no_output(site, text, how):
+    site.stage = "overlay"
+    text.write("large", "x" * 8 * MEGABYTE)
+    text.commit()
+    run(text, "make")
+    (first,) = snapshots(text)
+    checkout = text.worktree("b") if "elsewhere" in how else text
+    for word in ("v1", "v2", "v3"):
+        checkout.write("a", f"{word}\n")
+        if how == "reset":
+            checkout.berth("reset")
+        result = checkout.sh("test ! -e out/a; test ! -e out/a.o; make; cat out/a",
+                             flags="" if how == "reset" else "--cold")
+        assert (result.start, result.stdout, adopted(result)) == ("cold", f"built\n{word}\n", [])
+        holders = [path for path in snapshots(text) if (path / "layer/workspace/large").exists()]
+        assert holders == [first] and disk_used(site) < 12 * MEGABYTE
+
+
 def test_many_different_shell_lines_leave_few_snapshots(site, text):
     for number in range(30):
         text.write("note", f"{number}\n")

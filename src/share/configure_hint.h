@@ -1,0 +1,9 @@
+/* The command that configures a build directory, for a hint. */
+#pragma once
+
+#include "share/donor.h"
+#include "share/wish.h"
+
+/* Says what to run, from the wish's directory, to do what the donor's configure step did. A step
+ * holds no text of its arguments, so the directories come from its inputs and outputs. */
+char *configure_hint(const Wish *wish, Donor *donor, Step *step);
