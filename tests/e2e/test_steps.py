@@ -105,7 +105,7 @@ def test_configuration_that_does_not_fit_names_the_command_to_run(a):
     b = a.worktree("b")
     b.edit("meson_options.txt", "false", "true")
     notices = run(b, NINJA, status=1).notices
-    assert "meson_options.txt" in notices and "run `meson setup` first" in notices
+    assert "meson_options.txt" in notices and "run `meson setup build` first" in notices
     assert printed(b, "meson setup build", NINJA, "build/app") == "one loud"
 
 
