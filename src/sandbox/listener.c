@@ -4,12 +4,14 @@
 #include <limits.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
 #include "base/file.h"
+#include "base/syscall.h"
 #include "sandbox/filter.h"
 #include "sandbox/programs.h"
 #include "sandbox/renames.h"
@@ -19,6 +21,7 @@
 #define WAKE_ON_SAME_CPU 1UL
 
 enum {
+    SHORTEST_SLICE_NS = 100 * 1000,
     MAX_AUXV = 64 /* entries of a process's auxiliary vector */
 };
 
@@ -26,6 +29,15 @@ typedef struct {
     int listener;
     struct seccomp_notif request;
 } Call;
+
+/* The kernel's struct sched_attr, which older C libraries lack. */
+typedef struct {
+    guint32 size, policy;
+    guint64 flags;
+    gint32 nice;
+    guint32 priority;
+    guint64 runtime, deadline, period;
+} Scheduling;
 
 /* A path that the caller passed. */
 typedef struct {
@@ -104,9 +116,16 @@ static void serve_start(const Call *call, GHashTable **programs)
         programs_give_up(programs);
 }
 
+/* Since Linux 6.12, a task that asks for short time slices runs sooner when it wakes. That leaves a
+ * signal less time to interrupt a call. */
 void listener_tune(int listener)
 {
     ioctl(listener, SET_FLAGS, WAKE_ON_SAME_CPU);
+    Scheduling own = {0};
+    if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) == 0 && own.policy == SCHED_OTHER) {
+        own.runtime = SHORTEST_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &own, 0);
+    }
 }
 
 void listener_serve(int *listener, short revents, const Launch *launch, GHashTable **programs)
