@@ -11,7 +11,8 @@
 #include "base/path.h"
 
 enum {
-    MAX_REREAD_SIZE = 1 << 20
+    MAX_REREAD_SIZE = 1 << 20,
+    COMPARED_AT_ONCE = 16 * 1024,
 };
 
 typedef struct {
@@ -163,6 +164,27 @@ static Carried displace(const Step *step)
     return CARRY_CONFLICT;
 }
 
+/* Whether the temporary file is the host's without its end. */
+static gboolean is_cut_short(const Step *step)
+{
+    const Carry *carry = step->carry;
+    if (!carry->wanted || carry->wanted->stat.size >= step->host.stat.size)
+        return FALSE;
+    struct stat st;
+    auto_fd int whole = file_open_regular_at(carry->parent, carry->name, &st);
+    auto_fd int part = file_open_regular_at(carry->parent, step->temporary, &st);
+    char before[COMPARED_AT_ONCE], after[COMPARED_AT_ONCE];
+    for (gint64 at = 0; whole >= 0 && part >= 0; at += COMPARED_AT_ONCE) {
+        gssize size = fd_read_all(part, after, sizeof after, at);
+        if (size <= 0)
+            return TRUE;
+        if (fd_read_all(whole, before, (gsize)size, at) != size ||
+            memcmp(before, after, (gsize)size) != 0)
+            break;
+    }
+    return FALSE;
+}
+
 static Carried replace(const Step *step)
 {
     const Carry *carry = step->carry;
@@ -172,7 +194,9 @@ static Carried replace(const Step *step)
         return move(step, step->temporary, carry->name, RENAME_NOREPLACE) ? CARRY_DONE
                : errno == EEXIST                                          ? CARRY_CONFLICT
                                                                           : CARRY_FAILED;
-    if (carry->keeps && !keep(step->self, "replaced", step->path, carry->parent, carry->name))
+    gboolean keeps =
+        carry->keep == KEEP_ALWAYS || (carry->keep == KEEP_IF_CUT_SHORT && is_cut_short(step));
+    if (keeps && !keep(step->self, "replaced", step->path, carry->parent, carry->name))
         return CARRY_FAILED;
     return displace(step);
 }

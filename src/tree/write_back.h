@@ -16,12 +16,19 @@ typedef struct {
     Observer *observer;
 } WriteBack;
 
+/* Whether the host's file goes to KEPT/replaced. */
+typedef enum {
+    KEEP_NEVER,
+    KEEP_IF_CUT_SHORT, /* if the workspace's file is only its beginning, or empty */
+    KEEP_ALWAYS,
+} Keep;
+
 typedef struct {
     int parent; /* on the host */
     const char *name;
     const Entry *synced; /* the file as it was last synced; NULL if there was none */
     const Entry *wanted; /* the workspace's file; NULL to delete the host's */
-    gboolean keeps;      /* what is replaced goes to KEPT/replaced */
+    Keep keep;
 } Carry;
 
 typedef enum {

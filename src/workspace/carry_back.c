@@ -115,8 +115,8 @@ static gboolean hand_over(const Workspace *self, GError **error)
            workspace_dir_set_phase(self->own, self->own->phase, error);
 }
 
-static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *how, int root,
-                          SyncedOut *out, GError **error)
+static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *how,
+                          const Effects *effects, int root, SyncedOut *out, GError **error)
 {
     Manifest *draft = self->stage->draft;
     const Policy *policy = self->use.policy;
@@ -132,7 +132,8 @@ static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *ho
                     .with_sources = how->write_back,
                     .with_results = how->write_back && draft->holds.label == LABEL_PUBLIC,
                     .only_fresh = self->dir->is_private,
-                    .exports = exports};
+                    .exports = exports,
+                    .found = effects->found};
     if (self->own && !workspace_dir_take_turn(self->own, error))
         return FALSE;
     if (!sync_out(sync, &what, out, error))
@@ -182,7 +183,7 @@ gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **e
     if (!account(&sync, how, *effects, is_clear, accounted, error))
         return FALSE;
     if (!trouble && !how->unfinished) {
-        gboolean done = carry_out(self, &sync, how, root, out, error);
+        gboolean done = carry_out(self, &sync, how, *effects, root, out, error);
         out->conflicts += lost_link != NULL;
         return done;
     }

@@ -93,24 +93,29 @@ gboolean damage_is_intact_below(const Stage *stage, const Entry *entry)
     return FALSE;
 }
 
+static gboolean has_content(const char *dir, const char *name)
+{
+    g_autofree char *path = path_join(dir, name);
+    struct stat st;
+    return stat(path, &st) == 0 && (S_ISDIR(st.st_mode) || st.st_size > 0);
+}
+
 gboolean damage_has_landmarks(const Stage *stage)
 {
     static const char *const records[] = {"manifest.json", "tree", "layer"};
-    for (gsize i = 0; i < G_N_ELEMENTS(records); i++) {
-        g_autofree char *path = path_join(stage->draft->dir, records[i]);
-        if (access(path, F_OK) < 0)
+    for (gsize i = 0; i < G_N_ELEMENTS(records); i++)
+        if (!has_content(stage->draft->dir, records[i]))
             return FALSE;
-    }
-    g_autofree char *format = path_join(stage->dir->store->path, "format");
     struct stat st;
-    if (access(format, F_OK) < 0 || fstat(stage->workspace, &st) < 0 || st.st_nlink == 0)
+    if (!has_content(stage->dir->store->path, "format") || fstat(stage->workspace, &st) < 0 ||
+        st.st_nlink == 0)
         return FALSE;
     const Entry *head = tree_find(stage->tree, ".git/HEAD");
     if (!head || head->role != ROLE_MADE)
         return TRUE;
     const char *name;
     auto_fd int git = stage_open_parent(stage, head->path, &name);
-    return fstatat(git, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && st.st_nlink > 0;
+    return fstatat(git, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && st.st_nlink > 0 && st.st_size > 0;
 }
 
 gboolean damage_is_store_full(const Stage *stage)

@@ -12,7 +12,7 @@ guint damage_find(Stage *stage, Observer *observer);
  * change to it come from a command. */
 gboolean damage_is_intact_below(const Stage *stage, const Entry *entry);
 
-/* After a command: whether the store still has the files that no command can remove. */
+/* After a command: whether the store still has the files that no command can remove or empty. */
 gboolean damage_has_landmarks(const Stage *stage);
 
 /* Whether the store's filesystem is so full that a command's writes may have been cut short. */

@@ -27,6 +27,7 @@ typedef struct {
     gboolean with_results;
     gboolean only_fresh;      /* only the results that the last look found changed */
     const GPtrArray *exports; /* paths, sorted by path_compare(); may be NULL */
+    const Tree *found;        /* as in Effects; may be NULL */
 } SyncOut;
 
 typedef struct {

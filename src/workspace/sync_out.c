@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/widening.h"
+#include "share/tool.h"
 #include "workspace/host_dirs.h"
 
 typedef struct {
@@ -189,6 +190,43 @@ static gboolean settle(Out *self, const Pending *pending, const Carry *carry, Ca
     return tell_conflict(self, cause, (Entry *)carry->synced, carry->wanted, error);
 }
 
+static gboolean is_in_build_directory(const Tree *synced, const char *path)
+{
+    g_autofree char *dir = path_parent(path);
+    return *dir && (entry_has(tree_find(synced, dir), FLAG_BUILD_DIR) ||
+                    is_in_build_directory(synced, dir));
+}
+
+/* In a copy, a file that the store has lost looks like one that the command deleted. A command
+ * that cleans removes whole directories, or what a build has made. For a secret or a database,
+ * one of these two signs is too little. */
+static gboolean may_be_lost(const Out *self, const Entry *result)
+{
+    const Stage *stage = self->sync->stock.stage;
+    if (!stage->draft->is_copy)
+        return FALSE;
+    g_autofree char *dir = path_parent(result->path);
+    gboolean has_directory = entry_is_directory(tree_find(stage->tree, dir));
+    const Entry *found = self->what->found ? tree_find(self->what->found, result->path) : NULL;
+    gboolean is_built =
+        (found && found->maker) || is_in_build_directory(*self->sync->synced, result->path);
+    return output_is_private(result) ? has_directory || !is_built : has_directory && !is_built;
+}
+
+/* A result that berth wrote needs no copy, unless damage to the store may be what changed it. */
+static Keep choose_keep(const Out *self, const Entry *synced, const Entry *wanted)
+{
+    if (!entry_is_output(synced) || !entry_has(synced, FLAG_WRITTEN))
+        return KEEP_ALWAYS;
+    if (entry_is_replaceable(synced))
+        return KEEP_NEVER;
+    if (entry_has(synced, FLAG_DETACHED))
+        return KEEP_ALWAYS;
+    if (output_is_log(synced))
+        return KEEP_NEVER;
+    return wanted ? KEEP_IF_CUT_SHORT : may_be_lost(self, synced) ? KEEP_ALWAYS : KEEP_NEVER;
+}
+
 static gboolean carry_file(Out *self, const Pending *pending, const Entry *wanted, GError **error)
 {
     const Sync *sync = self->sync;
@@ -202,9 +240,7 @@ static gboolean carry_file(Out *self, const Pending *pending, const Entry *wante
                              " would loosen later runs, so it is not written back",
                              synced, wanted, error);
 
-    gboolean is_berths = entry_is_output(synced) && entry_has(synced, FLAG_WRITTEN) &&
-                         (!entry_has(synced, FLAG_DETACHED) || entry_is_replaceable(synced));
-    Carry carry = {.synced = synced, .wanted = wanted, .keeps = !is_berths};
+    Carry carry = {.synced = synced, .wanted = wanted, .keep = choose_keep(self, synced, wanted)};
     auto_fd int parent = carry.parent = file_open_parent_at(self->what->root, path, &carry.name);
     gboolean is_absent = parent < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
     Entry now = {0};

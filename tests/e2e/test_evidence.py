@@ -123,6 +123,53 @@ def test_damage_to_the_store_during_a_run_loses_nothing_of_the_users(site, text,
         assert site.kept("replaced")["mine"] == "mine\n"
 
 
+def layer_of(site):
+    (layer,) = store(site).glob("checkouts/*/workspaces/own/draft/layer/workspace")
+    return layer
+
+
+@pytest.fixture
+def filled(site):
+    """A checkout whose results lie in the writable layer."""
+    a = site.repository("a", {".gitignore": "/build\n*.csv\n*.db\n*.log\n", "a": "a\n"})
+    a.run("true")
+    a.sh("mkdir build; touch build/CMakeCache.txt; "
+         "for f in data.csv build/app.db build/page run.log; do seq 3 > $f; done")
+    items(a)
+    return a
+
+
+@both_stages_and_shim
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 2)],
+                         ids=["deleted", "truncated"])
+def test_result_that_is_damaged_during_a_run_stays_or_is_kept(site, filled, damage):
+    names = ["data.csv", "build/app.db"]
+    running = filled.paused("true")
+    for name in names:
+        damage(layer_of(site) / name)
+    running.finish("\n", status=ANY)
+    for name in names:
+        assert (site.kept("replaced").get(name) or filled.read(name)) == "1\n2\n3\n"
+
+
+@both_stages_and_shim
+def test_rebuilding_and_cleaning_keep_nothing(site, filled):
+    filled.sh("echo 4 > data.csv; echo 4 > build/page; : > run.log")
+    filled.sh("rm build/page run.log")
+    filled.sh("rm -r build")
+    assert not (filled / "build").exists() and site.kept("replaced") == {}
+
+
+@pytest.mark.parametrize("stage_or_shim", ["copy"], indirect=True)
+def test_copy_that_is_emptied_during_a_run_changes_nothing(site, stage_or_shim, filled):
+    before = filled.fingerprint()
+    running = filled.paused("true")
+    site.root.host("find", layer_of(site), "-type", "f", "-exec", "truncate", "-s0", "{}", "+")
+    assert "nothing is written back" in running.finish("\n", status=125).notices
+    assert filled.fingerprint() == before
+    assert filled.run("cat", "a", "data.csv").stdout == "a\n1\n2\n3\n"
+
+
 @both_stages_and_shim
 def test_store_that_is_deleted_during_a_run_deletes_nothing_of_the_checkout(site, text):
     text.run("make")
