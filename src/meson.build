@@ -270,7 +270,10 @@ record_sources = files(
   'record/view.c',
 )
 
-presets_text = import('fs').read('../data/presets.ini')
+presets_text = ''
+foreach name : ['system', 'environment', 'toolchains', 'tools', 'outputs', 'projects']
+  presets_text += import('fs').read('../data/presets' / name + '.ini')
+endforeach
 foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['\n', '\\n']]
   presets_text = presets_text.replace(pair[0], pair[1])
 endforeach

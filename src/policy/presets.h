@@ -1,4 +1,4 @@
-/* The contents of data/presets.ini. A missing key is an empty list. */
+/* The contents of data/presets/. A missing key is an empty list. */
 #pragma once
 
 #include <glib.h>
