@@ -188,11 +188,11 @@ static json_t *check_commit(Check check, const char *revision, const GError *fai
 static GStrv list_revisions(Context *context, const CheckRequest *request, gboolean *copy,
                             GError **error)
 {
-    if (settings_boolean(context->flags, KEY_LIVE, FALSE)) {
+    if (settings_boolean(context->flags, KEY_LIVE)) {
         error_set(error, "a check never works in the checkout; leave out --live");
         return NULL;
     }
-    if (settings_boolean(context->flags, KEY_PUSH, FALSE)) {
+    if (settings_boolean(context->flags, KEY_PUSH)) {
         error_set(error, "a check never pushes; leave out --push");
         return NULL;
     }

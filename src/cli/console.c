@@ -58,7 +58,7 @@ void console_print_rule(const char *prefix, const json_t *rule)
 
 static gboolean is_quiet(const Console *console)
 {
-    return console->settings && settings_boolean(console->settings, KEY_QUIET, FALSE);
+    return console->settings && settings_boolean(console->settings, KEY_QUIET);
 }
 
 static void clear_progress(Console *console)

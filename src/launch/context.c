@@ -55,7 +55,7 @@ static void gather(Context *context)
 /* The flag alone grants the domains that the recorded run had, though not its clearance. */
 static gboolean add_replayed_domains(Settings *flags, GError **error)
 {
-    const char *run = settings_text(flags, KEY_REPLAY, NULL);
+    const char *run = settings_text(flags, KEY_REPLAY);
     if (!run || settings_last(flags, KEY_RECORD))
         return TRUE;
     g_autoptr(Store) store = store_open(error);
@@ -119,9 +119,8 @@ void context_free(Context *context)
 gboolean context_open_store(Context *context, GError **error)
 {
     context->store = store_open(error);
-    return context->store &&
-           store_attach(context->store, context->checkout,
-                        settings_text(context->settings, KEY_PROJECT, NULL), error);
+    return context->store && store_attach(context->store, context->checkout,
+                                          settings_text(context->settings, KEY_PROJECT), error);
 }
 
 Widening *context_find_widening(const Context *context, GError **error)
@@ -205,6 +204,5 @@ Wish context_wish(const Context *context, const Policy *policy, Request *request
 
 gint64 context_max_size(const Context *context)
 {
-    const Setting *setting = settings_last(context->settings, KEY_MAX_SIZE);
-    return setting ? setting->number : G_GINT64_CONSTANT(10) << 30;
+    return settings_number(context->settings, KEY_MAX_SIZE);
 }

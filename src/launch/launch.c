@@ -147,7 +147,8 @@ static RemapMode remap_mode(const Job *job)
 {
     /* In a shell's prompt, a mapped path would be one that does not exist there. */
     const char *fallback = job->is_shell ? "never" : "auto";
-    const char *mode = settings_text(job->context->settings, KEY_REMAP, fallback);
+    const char *mode = settings_text(job->context->settings, KEY_REMAP);
+    mode = mode ? mode : fallback;
     return g_str_equal(mode, "auto")     ? REMAP_AUTO
            : g_str_equal(mode, "always") ? REMAP_ALWAYS
                                          : REMAP_NEVER;
@@ -201,8 +202,8 @@ static Service *start_record(const Job *job, Launched *launched, GError **error)
     ServiceRequest request = {.store = context->store,
                               .policy = policy,
                               .run = job->run,
-                              .mode = settings_text(context->settings, KEY_RECORD_MODE, "auto"),
-                              .replay = settings_text(context->settings, KEY_REPLAY, NULL),
+                              .mode = settings_text(context->settings, KEY_RECORD_MODE),
+                              .replay = settings_text(context->settings, KEY_REPLAY),
                               .held = &launched->holds,
                               .observer = context->observer};
     Service *service = service_start(&request, error);

@@ -147,7 +147,7 @@ gboolean gc_remove_shared_volume(Context *context, const char *name, Removal *re
 {
     if (!open_proved(context, error) ||
         !store_attach(context->store, context->checkout,
-                      settings_text(context->settings, KEY_PROJECT, NULL), error))
+                      settings_text(context->settings, KEY_PROJECT), error))
         return FALSE;
     const Store *store = removal->store = context->store;
     g_auto(GStrv) parts = g_strsplit(name, "/", 2);

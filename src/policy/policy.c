@@ -37,8 +37,7 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
 {
     Policy *policy = g_new0(Policy, 1);
     policy->checkout = g_strdup(checkout->root);
-    policy->workspace =
-        g_canonicalize_filename(settings_text(settings, KEY_PATH, POLICY_WORKSPACE), "/");
+    policy->workspace = g_canonicalize_filename(settings_text(settings, KEY_PATH), "/");
     policy->directory = g_strdup(path_below(directory, checkout->root));
     policy->rules = rules_new();
     policy->idle = rules_new();
@@ -51,11 +50,11 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->clearance = clearance_new(LABEL_PUBLIC);
     policy->writable = strings_new();
     policy->backend = settings_backend(settings);
-    policy->live = settings_boolean(settings, KEY_LIVE, FALSE);
+    policy->live = settings_boolean(settings, KEY_LIVE);
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
     policy->memory = limit_from(settings, KEY_MEMORY);
     policy->pids = limit_from(settings, KEY_PIDS);
-    if (settings_boolean(settings, KEY_NET, FALSE))
+    if (settings_boolean(settings, KEY_NET))
         policy->net = g_strdup(settings_last(settings, KEY_NET)->origin);
     return policy;
 }

@@ -4,73 +4,182 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/policy.h"
 #include "policy/quantity.h"
 
+static gboolean parse_volume(Setting *setting, GError **error)
+{
+    const char *value = setting->value;
+    const gsize longest = 64;
+    gsize length = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.");
+    return (length > 0 && length <= longest && g_ascii_isalnum(*value) && value[length] == ':' &&
+            value[length + 1]) ||
+           error_set(error,
+                     "'%s' is not GROUP:PATH, where GROUP is up to %zu letters, digits, '-', '_' "
+                     "and '.', "
+                     "and starts with a letter or digit",
+                     value, longest);
+}
+
+/* Neither of these repeats the value, which may be a secret given by mistake. */
+static gboolean parse_remote(Setting *setting, GError **error)
+{
+    const char *url = setting->value;
+    if (!g_regex_match_simple("^((s3|https?)://[^/]|file://)", url, G_REGEX_CASELESS | G_REGEX_RAW,
+                              0))
+        return error_set(error, "write s3://BUCKET/PREFIX, https://HOST/PREFIX or file:///PATH");
+    return !g_regex_match_simple("^(s3|https?)://([^/]*@|.*[?#])", url,
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+           error_set(error, "the URL has a user or a query, and would show it; put credentials in "
+                            "~/.netrc or BERTH_REMOTE_TOKEN");
+}
+
+static gboolean parse_public_key(Setting *setting, GError **error)
+{
+    const char *key = g_strstrip(setting->value);
+    return g_regex_match_simple("^" PUBLIC_KEY_PREFIX "[A-Za-z0-9+/]{43}=\\z", key, G_REGEX_RAW,
+                                0) ||
+           error_set(error, "that is no public key; 'berth keygen' prints one, which starts with "
+                            "'" PUBLIC_KEY_PREFIX "'");
+}
+
+static gboolean parse_duration(Setting *setting, GError **error)
+{
+    return quantity_parse(QUANTITY_DURATION, setting->value, &setting->number, error);
+}
+
+static gboolean parse_size(Setting *setting, GError **error)
+{
+    return quantity_parse(QUANTITY_SIZE, setting->value, &setting->number, error);
+}
+
+static gboolean parse_count(Setting *setting, GError **error)
+{
+    return quantity_parse(QUANTITY_COUNT, setting->value, &setting->number, error);
+}
+
+static gboolean parse_domain(Setting *setting, GError **error)
+{
+    return record_check_domain(setting->value, error);
+}
+
+static gboolean parse_variable(Setting *setting, GError **error)
+{
+    return *setting->value != '=' ||
+           error_set(error, "the variable has no name; write NAME or NAME=VALUE");
+}
+
+/* Taken as a relative path, a denial such as $HOME/x would deny nothing. */
+static gboolean parse_expanded(Setting *setting, GError **error)
+{
+    return path_below(setting->value, "~") || !strchr("~$", *setting->value) ||
+           error_set(
+               error,
+               "'%s' is not expanded; start with ~/ for your home, or with ./ for that very name",
+               setting->value);
+}
+
+/* A key without .trust always needs approval. Stored approvals depend on .trust and .is_path. */
 static const KeyInfo KEYS[KEY_COUNT] = {
-    [KEY_READ_ONLY] = {"read_only", "ro", VALUE_LIST, "PATH", "Let the command read a host path"},
-    [KEY_READ_WRITE] = {"read_write", "rw", VALUE_LIST, "PATH", "Let it read and write one"},
-    [KEY_DENY] = {"deny", "deny", VALUE_LIST, "GLOB", "Refuse all access to a path"},
-    [KEY_ENV] = {"env", "env", VALUE_LIST, "NAME[=VALUE]", "Pass a variable on, or set one"},
-    [KEY_NET] = {"net", "net", VALUE_BOOLEAN, NULL, "Allow the host's network"},
+    [KEY_READ_ONLY] = {"read_only", "ro", VALUE_LIST, "PATH",
+                       .help = "Let the command read a host path", .parse = parse_expanded,
+                       .is_path = TRUE, .trust = TRUST_UNLESS_SOURCE},
+    [KEY_READ_WRITE] = {"read_write", "rw", VALUE_LIST, "PATH", .help = "Let it read and write one",
+                        .parse = parse_expanded, .is_path = TRUE},
+    [KEY_DENY] = {"deny", "deny", VALUE_LIST, "GLOB", .help = "Refuse all access to a path",
+                  .parse = parse_expanded, .is_path = TRUE, .trust = TRUST_DENIAL},
+    [KEY_ENV] = {"env", "env", VALUE_LIST, "NAME[=VALUE]", .help = "Pass a variable on, or set one",
+                 .parse = parse_variable, .trust = TRUST_IF_PASSED_ON},
+    [KEY_NET] = {"net", "net", VALUE_BOOLEAN, NULL, .help = "Allow the host's network",
+                 .trust = TRUST_IF_ON},
     [KEY_VOLUMES] = {"volumes", "volume", VALUE_LIST, "GROUP:PATH",
-                     "Mount a directory that this checkout keeps"},
+                     .help = "Mount a directory that this checkout keeps", .parse = parse_volume,
+                     .trust = TRUST_NEEDLESS},
     [KEY_SHARED_VOLUMES] = {"shared_volumes", "shared-volume", VALUE_LIST, "GROUP:PATH",
-                            "Mount one that the project's checkouts share"},
+                            .help = "Mount one that the project's checkouts share",
+                            .parse = parse_volume},
     [KEY_MAX_SIZE] = {"max_size", "max-size", VALUE_TEXT, "SIZE",
-                      "Evict snapshots once the store is larger"},
-    [KEY_INPUT] = {"input", "input", VALUE_LIST, "PATH", "Bring an ignored path along"},
-    [KEY_OUTPUTS] = {"outputs", "outputs", VALUE_LIST, "GLOB", "Keep new files that match inside"},
+                      .help = "Evict snapshots once the store is larger", .parse = parse_size,
+                      .fallback = "10G"},
+    [KEY_INPUT] = {"input", "input", VALUE_LIST, "PATH", .help = "Bring an ignored path along",
+                   .is_path = TRUE},
+    [KEY_OUTPUTS] = {"outputs", "outputs", VALUE_LIST, "GLOB",
+                     .help = "Keep new files that match inside", .trust = TRUST_NEEDLESS},
     [KEY_FOLLOWS] = {"follows", "follows", VALUE_LIST, "GLOB",
-                     "The build notices when such files change"},
+                     .help = "The build notices when such files change", .trust = TRUST_NEEDLESS},
     [KEY_EXPORT] = {"export", "export", VALUE_LIST, "PATH",
-                    "Copy out intermediates too; a glob will do"},
+                    .help = "Copy out intermediates too; a glob will do", .is_path = TRUE},
     [KEY_WRITE_BACK] = {"write_back", "no-write-back", VALUE_BOOLEAN, NULL,
-                        "Leave the checkout as it is"},
+                        .help = "Leave the checkout as it is", .fallback = "true",
+                        .trust = TRUST_IF_BACK_ON},
     [KEY_SHARE] = {"share", "no-share", VALUE_BOOLEAN, NULL,
-                   "Keep this checkout's builds from others, until reset"},
-    [KEY_COLD] = {"cold", "cold", VALUE_BOOLEAN, NULL, "Ignore all earlier builds"},
+                   .help = "Keep this checkout's builds from others, until reset",
+                   .fallback = "true", .trust = TRUST_IF_BACK_ON},
+    [KEY_COLD] = {"cold", "cold", VALUE_BOOLEAN, NULL, .help = "Ignore all earlier builds",
+                  .trust = TRUST_NEEDLESS},
     [KEY_LIVE] = {"live", "live", VALUE_BOOLEAN, NULL,
-                  "Work in the checkout itself, without a stage"},
-    [KEY_STAGE] = {"stage", "stage", VALUE_CHOICE, "auto|overlay|copy", "How the stage is made"},
+                  .help = "Work in the checkout itself, without a stage", .trust = TRUST_IF_ON},
+    [KEY_STAGE] = {"stage", "stage", VALUE_CHOICE, "auto|overlay|copy",
+                   .help = "How the stage is made", .fallback = "auto", .trust = TRUST_NEEDLESS},
     [KEY_BACKEND] = {"backend", "backend", VALUE_CHOICE, "namespaces|landlock|shim",
-                     "What confines the command; the last two need no user namespace"},
-    [KEY_PATH] = {"path", "path", VALUE_TEXT, "PATH", "Where the tree is inside"},
+                     .help = "What confines the command; the last two need no user namespace",
+                     .trust = TRUST_UNLESS_ISOLATING},
+    [KEY_PATH] = {"path", "path", VALUE_TEXT, "PATH", .help = "Where the tree is inside",
+                  .is_path = TRUE, .fallback = POLICY_WORKSPACE, .trust = TRUST_NEEDLESS},
     [KEY_PROJECT] = {"project", "project", VALUE_TEXT, "NAME",
-                     "Share builds with checkouts that give this name"},
+                     .help = "Share builds with checkouts that give this name",
+                     .trust = TRUST_IDENTITY},
     [KEY_REMAP] = {"remap", "remap", VALUE_CHOICE, "auto|always|never",
-                   "Where to map paths in output back to the checkout"},
-    [KEY_REPORT] = {"report", "report", VALUE_TEXT, "FILE", "Write a JSON report of the run"},
-    [KEY_QUIET] = {"quiet", "quiet", VALUE_BOOLEAN, NULL, "Drop berth's status line"},
+                   .help = "Where to map paths in output back to the checkout",
+                   .trust = TRUST_NEEDLESS},
+    [KEY_REPORT] = {"report", "report", VALUE_TEXT, "FILE",
+                    .help = "Write a JSON report of the run", .is_path = TRUE},
+    [KEY_QUIET] = {"quiet", "quiet", VALUE_BOOLEAN, NULL, .help = "Drop berth's status line",
+                   .trust = TRUST_NEEDLESS},
     [KEY_REMOTE] = {"remote", "remote", VALUE_TEXT, "URL",
-                    "Ask this store of snapshots before starting cold"},
-    [KEY_PUSH] = {"push", "push", VALUE_BOOLEAN, NULL, "Publish the build there after success"},
+                    .help = "Ask this store of snapshots before starting cold",
+                    .parse = parse_remote},
+    [KEY_PUSH] = {"push", "push", VALUE_BOOLEAN, NULL,
+                  .help = "Publish the build there after success", .trust = TRUST_IF_ON},
     [KEY_DIRTY] = {"dirty", "dirty", VALUE_BOOLEAN, NULL,
-                   "Push a build of uncommitted sources too"},
+                   .help = "Push a build of uncommitted sources too", .trust = TRUST_IF_ON},
     [KEY_TRUSTED_KEYS] = {"trusted_keys", "trusted-key", VALUE_LIST, "KEY",
-                          "Take only snapshots that such a key signed"},
+                          .help = "Take only snapshots that such a key signed",
+                          .parse = parse_public_key, .trust = TRUST_SIGNERS},
     [KEY_SYSTEM] = {"system", "system", VALUE_TEXT, "NAME",
-                    "Stand for the installed development packages"},
+                    .help = "Stand for the installed development packages",
+                    .trust = TRUST_NEEDLESS},
     [KEY_REMOTE_TIMEOUT] = {"remote_timeout", "remote-timeout", VALUE_TEXT, "DURATION",
-                            "Wait this long for a silent remote"},
+                            .help = "Wait this long for a silent remote", .parse = parse_duration,
+                            .fallback = "5s", .trust = TRUST_NEEDLESS},
     [KEY_CEILING] = {"ceiling", "ceiling", VALUE_CHOICE, LABEL_CHOICES,
-                     "The highest label that may be pushed"},
+                     .help = "The highest label that may be pushed", .fallback = "public",
+                     .trust = TRUST_LABEL},
     [KEY_RECORD] = {"record", "record", VALUE_LIST, "DOMAIN",
-                    "Serve a domain of the record under /berth/record"},
+                    .help = "Serve a domain of the record under /berth/record",
+                    .parse = parse_domain},
     [KEY_RECORD_WRITE] = {"record_write", "record-write", VALUE_LIST, "DOMAIN",
-                          "Let the command write entries there"},
+                          .help = "Let the command write entries there", .parse = parse_domain},
     [KEY_CLEARANCE] = {"clearance", "clearance", VALUE_CHOICE, LABEL_CHOICES,
-                       "The highest label that the command may read"},
+                       .help = "The highest label that the command may read",
+                       .fallback = "internal", .trust = TRUST_LABEL},
     [KEY_NET_CEILING] = {"net_ceiling", "net-ceiling", VALUE_CHOICE, LABEL_CHOICES,
-                         "The highest clearance under --net"},
+                         .help = "The highest clearance under --net", .fallback = "public",
+                         .trust = TRUST_LABEL},
     [KEY_RECORD_MODE] = {"record_mode", "record-mode", VALUE_CHOICE, "auto|live|render",
-                         "Serve the record through FUSE, or as a copy"},
+                         .help = "Serve the record through FUSE, or as a copy", .fallback = "auto",
+                         .trust = TRUST_UNLESS_LOGGED},
     [KEY_REPLAY] = {"replay", "replay", VALUE_TEXT, "RUN",
-                    "Serve the versions of entries that this run saw"},
+                    .help = "Serve the versions of entries that this run saw"},
     [KEY_TIMEOUT] = {"timeout", "timeout", VALUE_TEXT, "DURATION",
-                     "End the command after this long"},
+                     .help = "End the command after this long", .parse = parse_duration,
+                     .trust = TRUST_LIMIT},
     [KEY_MEMORY] = {"memory", "memory", VALUE_TEXT, "SIZE",
-                    "Bound the memory of all its processes"},
-    [KEY_PIDS] = {"pids", "pids", VALUE_TEXT, "N", "Bound the number of its processes and threads"},
+                    .help = "Bound the memory of all its processes", .parse = parse_size,
+                    .trust = TRUST_LIMIT},
+    [KEY_PIDS] = {"pids", "pids", VALUE_TEXT, "N",
+                  .help = "Bound the number of its processes and threads", .parse = parse_count,
+                  .trust = TRUST_LIMIT},
 };
 
 const KeyInfo *key_info(Key key)
@@ -80,7 +189,7 @@ const KeyInfo *key_info(Key key)
 
 gboolean key_is_limit(Key key)
 {
-    return key >= KEY_TIMEOUT;
+    return KEYS[key].trust == TRUST_LIMIT;
 }
 
 static void setting_free(gpointer data)
@@ -117,68 +226,14 @@ static gboolean read_word(Setting *setting, GError **error)
     return TRUE;
 }
 
-static gboolean check_volume(const char *value, GError **error)
-{
-    const gsize longest = 64;
-    gsize length = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.");
-    return (length > 0 && length <= longest && g_ascii_isalnum(*value) && value[length] == ':' &&
-            value[length + 1]) ||
-           error_set(error,
-                     "'%s' is not GROUP:PATH, where GROUP is up to %zu letters, digits, '-', '_' "
-                     "and '.', "
-                     "and starts with a letter or digit",
-                     value, longest);
-}
-
-/* Neither of these repeats the value, which may be a secret given by mistake. */
-static gboolean check_remote(const char *url, GError **error)
-{
-    if (!g_regex_match_simple("^((s3|https?)://[^/]|file://)", url, G_REGEX_CASELESS | G_REGEX_RAW,
-                              0))
-        return error_set(error, "write s3://BUCKET/PREFIX, https://HOST/PREFIX or file:///PATH");
-    return !g_regex_match_simple("^(s3|https?)://([^/]*@|.*[?#])", url,
-                                 G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
-           error_set(error, "the URL has a user or a query, and would show it; put credentials in "
-                            "~/.netrc or BERTH_REMOTE_TOKEN");
-}
-
-static gboolean check_public_key(const char *key, GError **error)
-{
-    return g_regex_match_simple("^" PUBLIC_KEY_PREFIX "[A-Za-z0-9+/]{43}=\\z", key, G_REGEX_RAW,
-                                0) ||
-           error_set(error, "that is no public key; 'berth keygen' prints one, which starts with "
-                            "'" PUBLIC_KEY_PREFIX "'");
-}
-
 static gboolean read_value(Setting *setting, GError **error)
 {
-    Key key = setting->key;
+    const KeyInfo *info = &KEYS[setting->key];
     if (!*setting->value)
         return error_set(error, "the value is empty");
-    if (KEYS[key].type == VALUE_CHOICE || KEYS[key].type == VALUE_BOOLEAN)
+    if (info->type == VALUE_CHOICE || info->type == VALUE_BOOLEAN)
         return read_word(setting, error);
-    if (key == KEY_VOLUMES || key == KEY_SHARED_VOLUMES)
-        return check_volume(setting->value, error);
-    if (key == KEY_RECORD || key == KEY_RECORD_WRITE)
-        return record_check_domain(setting->value, error);
-    if (key == KEY_REMOTE)
-        return check_remote(setting->value, error);
-    if (key == KEY_TRUSTED_KEYS)
-        return check_public_key(g_strstrip(setting->value), error);
-    if (key_is_limit(key) || key == KEY_MAX_SIZE || key == KEY_REMOTE_TIMEOUT)
-        return quantity_parse(key == KEY_TIMEOUT || key == KEY_REMOTE_TIMEOUT ? QUANTITY_DURATION
-                              : key == KEY_PIDS                               ? QUANTITY_COUNT
-                                                                              : QUANTITY_SIZE,
-                              setting->value, &setting->number, error);
-    if (key == KEY_ENV && *setting->value == '=')
-        return error_set(error, "the variable has no name; write NAME or NAME=VALUE");
-    /* Taken as a relative path, a denial spelled like this would deny nothing. */
-    if (key <= KEY_DENY && !path_below(setting->value, "~") && strchr("~$", *setting->value))
-        return error_set(
-            error,
-            "'%s' is not expanded; start with ~/ for your home, or with ./ for that very name",
-            setting->value);
-    return TRUE;
+    return !info->parse || info->parse(setting, error);
 }
 
 gboolean settings_add(Settings *settings, Key key, const char *value, const char *origin,
@@ -212,27 +267,31 @@ const Setting *settings_last(const Settings *settings, Key key)
     return last;
 }
 
-const char *settings_text(const Settings *settings, Key key, const char *fallback)
+const char *settings_text(const Settings *settings, Key key)
 {
     const Setting *setting = settings_last(settings, key);
-    return setting ? setting->value : fallback;
+    return setting ? setting->value : KEYS[key].fallback;
 }
 
-gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback)
+gboolean settings_boolean(const Settings *settings, Key key)
 {
-    const Setting *setting = settings_last(settings, key);
-    return setting ? g_str_equal(setting->value, "true") : fallback;
+    return g_strcmp0(settings_text(settings, key), "true") == 0;
+}
+
+gint64 settings_number(const Settings *settings, Key key)
+{
+    Setting setting = {.key = key, .value = (char *)settings_text(settings, key)};
+    return setting.value && KEYS[key].parse(&setting, NULL) ? setting.number : 0;
 }
 
 const Backend *settings_backend(const Settings *settings)
 {
-    return backend_find(settings_text(settings, KEY_BACKEND, NULL));
+    return backend_find(settings_text(settings, KEY_BACKEND));
 }
 
 Label settings_label(const Settings *settings, Key key)
 {
-    return label_from_name(
-        settings_text(settings, key, key == KEY_CLEARANCE ? "internal" : "public"));
+    return label_from_name(settings_text(settings, key));
 }
 
 char *setting_path(const Setting *setting)

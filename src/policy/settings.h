@@ -46,7 +46,7 @@ typedef enum {
     KEY_NET_CEILING,
     KEY_RECORD_MODE,
     KEY_REPLAY,
-    KEY_TIMEOUT, /* from here on: under "limits" in a config file */
+    KEY_TIMEOUT,
     KEY_MEMORY,
     KEY_PIDS,
     KEY_COUNT,
@@ -59,16 +59,24 @@ typedef enum {
     VALUE_CHOICE,  /* one of the words in `placeholder` */
 } ValueType;
 
-typedef struct {
-    const char *name; /* in a config file */
-    const char *flag; /* a boolean's flag that starts with "no-" sets it to false */
-    ValueType type;
-    const char *placeholder;
-    const char *help;
-} KeyInfo;
-
-const KeyInfo *key_info(Key key);
-gboolean key_is_limit(Key key);
+/* When a repository's value widens a run, and so needs approval. After the semicolon: which edit of
+ * the config by a command loosens the next run. An edit that adds a widening value need not count,
+ * since no run starts until it is approved. */
+typedef enum {
+    TRUST_ALWAYS,           /* any value; none */
+    TRUST_NEEDLESS,         /* never; none */
+    TRUST_IDENTITY,         /* never; any change */
+    TRUST_DENIAL,           /* never; dropping an item */
+    TRUST_UNLESS_SOURCE,    /* a path that is no source; dropping an item */
+    TRUST_IF_PASSED_ON,     /* a variable without a value; none */
+    TRUST_IF_ON,            /* true; dropping a false */
+    TRUST_IF_BACK_ON,       /* true, where the user says false; dropping a false */
+    TRUST_LABEL,            /* above the user's; raising or dropping it */
+    TRUST_LIMIT,            /* the same. Such a key is under "limits" in a config file */
+    TRUST_UNLESS_ISOLATING, /* a back end without namespaces; changing or dropping it */
+    TRUST_UNLESS_LOGGED,    /* a record mode that may not log opens; none */
+    TRUST_SIGNERS,          /* beside the user's keys, or a remote; adding or dropping one */
+} TrustClass;
 
 typedef struct {
     Key key;
@@ -77,6 +85,22 @@ typedef struct {
     char *base;    /* the directory that a relative path starts from */
     gint64 number; /* of a limit or a size */
 } Setting;
+
+typedef struct {
+    const char *name; /* in a config file */
+    const char *flag; /* a boolean's flag that starts with "no-" sets it to false */
+    ValueType type;
+    const char *placeholder;
+    const char *help;
+    /* Checks a text or a list's item, and sets `number`. NULL takes any. */
+    gboolean (*parse)(Setting *setting, GError **error);
+    gboolean is_path;     /* an approval is of the place that it leads to */
+    const char *fallback; /* the default; NULL for none, or false */
+    TrustClass trust;
+} KeyInfo;
+
+const KeyInfo *key_info(Key key);
+gboolean key_is_limit(Key key);
 
 typedef GPtrArray Settings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, g_ptr_array_unref)
@@ -91,13 +115,13 @@ gboolean settings_add(Settings *settings, Key key, const char *value, const char
 const Setting *settings_next(const Settings *settings, Key key, guint *index);
 
 const Setting *settings_last(const Settings *settings, Key key);
-const char *settings_text(const Settings *settings, Key key, const char *fallback);
-gboolean settings_boolean(const Settings *settings, Key key, gboolean fallback);
 
-const Backend *settings_backend(const Settings *settings);
-
-/* Of KEY_CLEARANCE, KEY_CEILING or KEY_NET_CEILING, with their defaults. */
+/* The value in force: the last, or else the key's default. */
+const char *settings_text(const Settings *settings, Key key);
+gboolean settings_boolean(const Settings *settings, Key key);
+gint64 settings_number(const Settings *settings, Key key); /* 0 without either */
 Label settings_label(const Settings *settings, Key key);
+const Backend *settings_backend(const Settings *settings);
 
 /* The value as an absolute path, with "~" expanded and nothing else changed. */
 char *setting_path(const Setting *setting);

@@ -11,8 +11,7 @@
 static char *describe(const Setting *setting, const Checkout *checkout)
 {
     const char *name = key_info(setting->key)->name;
-    if (g_strcmp0(key_info(setting->key)->placeholder, "PATH") != 0 && setting->key != KEY_REPORT &&
-        setting->key != KEY_DENY)
+    if (!key_info(setting->key)->is_path)
         return g_strdup_printf("%s: %s", name, setting->value);
     g_autofree char *typed = setting_path(setting);
     g_autofree char *path = resolve_to_path(typed);
@@ -34,40 +33,52 @@ static gboolean shows_more(const Setting *setting, const Checkout *checkout, gbo
     return TRUE;
 }
 
-static gboolean is_label(Key key)
+/* For all that can be told without looking at the checkout. */
+static gboolean may_widen(const Setting *setting, const Settings *repository, const Settings *user)
 {
-    return key == KEY_CLEARANCE || key == KEY_CEILING || key == KEY_NET_CEILING;
+    Key key = setting->key;
+    gboolean on = g_str_equal(setting->value, "true");
+    const Setting *overridden = settings_last(user, key);
+    switch (key_info(key)->trust) {
+    case TRUST_NEEDLESS:
+    case TRUST_IDENTITY:
+    case TRUST_DENIAL:
+        return FALSE;
+    case TRUST_IF_PASSED_ON:
+        return !strchr(setting->value, '=');
+    case TRUST_IF_ON:
+        return on;
+    case TRUST_IF_BACK_ON:
+        return on && !settings_boolean(user, key);
+    case TRUST_LABEL:
+        return label_from_name(setting->value) > settings_label(user, key);
+    case TRUST_LIMIT:
+        return overridden && setting->number > overridden->number;
+    case TRUST_UNLESS_ISOLATING:
+        return !backend_find(setting->value)->isolates;
+    case TRUST_UNLESS_LOGGED:
+        return !g_str_equal(setting->value, "live");
+    case TRUST_SIGNERS: /* the first keys narrow; further ones widen */
+        return overridden || settings_last(repository, KEY_REMOTE);
+    case TRUST_ALWAYS:
+    case TRUST_UNLESS_SOURCE:
+        break;
+    }
+    return TRUE;
 }
 
 static gboolean judge(const Setting *setting, const Settings *repository, const Settings *user,
                       const Checkout *checkout, gboolean *widens, GError **error)
 {
-    Key key = setting->key;
-    gboolean on = g_str_equal(setting->value, "true");
-    const Setting *overridden = settings_last(user, key);
-    if (key == KEY_READ_ONLY)
-        return shows_more(setting, checkout, widens, error);
-    if (key == KEY_READ_WRITE || key == KEY_INPUT || key == KEY_EXPORT || key == KEY_REPORT ||
-        key == KEY_SHARED_VOLUMES || key == KEY_MAX_SIZE || key == KEY_REMOTE ||
-        key == KEY_RECORD || key == KEY_RECORD_WRITE || key == KEY_REPLAY)
-        *widens = TRUE;
-    else if (is_label(key))
-        *widens = label_from_name(setting->value) > settings_label(user, key);
-    else if (key == KEY_BACKEND)
-        *widens = !backend_find(setting->value)->isolates;
-    else if (key == KEY_RECORD_MODE) /* a render's opens are not logged */
-        *widens = !g_str_equal(setting->value, "live");
-    else if (key == KEY_TRUSTED_KEYS) /* the first keys narrow; further ones widen */
-        *widens = overridden || settings_last(repository, KEY_REMOTE);
-    else if (key == KEY_ENV)
-        *widens = !strchr(setting->value, '=');
-    else if (key == KEY_NET || key == KEY_LIVE || key == KEY_PUSH || key == KEY_DIRTY)
-        *widens = on;
-    else if (key == KEY_SHARE || key == KEY_WRITE_BACK)
-        *widens = on && !settings_boolean(user, key, TRUE);
-    else
-        *widens = key_is_limit(key) && overridden && setting->number > overridden->number;
-    return TRUE;
+    *widens = may_widen(setting, repository, user);
+    return key_info(setting->key)->trust != TRUST_UNLESS_SOURCE ||
+           shows_more(setting, checkout, widens, error);
+}
+
+static gboolean is_guard(const Setting *setting)
+{
+    TrustClass trust = key_info(setting->key)->trust;
+    return trust == TRUST_DENIAL || trust == TRUST_UNLESS_SOURCE || trust == TRUST_LABEL;
 }
 
 Widening *widening_find(const Settings *repository, const Settings *user, const Checkout *checkout,
@@ -90,7 +101,7 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
             continue;
         }
         g_ptr_array_add(widening->others, g_strdup(text));
-        if (setting->key == KEY_DENY || setting->key == KEY_READ_ONLY || is_label(setting->key))
+        if (is_guard(setting))
             g_ptr_array_add(widening->guards, g_steal_pointer(&text));
     }
     widening->whole = hash_to_hex(hasher_finish(&whole));
@@ -107,22 +118,45 @@ void widening_free(Widening *widening)
     g_free(widening);
 }
 
+static gboolean has_item(const Settings *settings, const Setting *item)
+{
+    const Setting *other;
+    for (guint i = 0; (other = settings_next(settings, item->key, &i));)
+        if (g_str_equal(other->value, item->value))
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean is_kept(const Setting *old, const Settings *now)
 {
-    const Setting *last = settings_last(now, old->key), *other;
-    if (old->key == KEY_BACKEND)
-        return last && g_str_equal(last->value, old->value);
-    if (is_label(old->key))
+    const Setting *last = settings_last(now, old->key);
+    switch (key_info(old->key)->trust) {
+    case TRUST_IDENTITY:
+    case TRUST_DENIAL:
+    case TRUST_UNLESS_SOURCE:
+    case TRUST_UNLESS_ISOLATING:
+    case TRUST_SIGNERS:
+        return has_item(now, old);
+    case TRUST_IF_ON:
+    case TRUST_IF_BACK_ON:
+        return g_str_equal(old->value, "true") || has_item(now, old);
+    case TRUST_LABEL:
         return last && label_from_name(last->value) <= label_from_name(old->value);
-    if (key_is_limit(old->key))
+    case TRUST_LIMIT:
         return last && last->number <= old->number;
-    if (old->key == KEY_SHARE || old->key == KEY_WRITE_BACK || old->key == KEY_NET ||
-        old->key == KEY_LIVE || old->key == KEY_PUSH || old->key == KEY_DIRTY)
-        return g_str_equal(old->value, "true") || (last && g_str_equal(last->value, "false"));
-    for (guint i = 0; (other = settings_next(now, old->key, &i));)
-        if (g_str_equal(other->value, old->value))
-            return TRUE;
-    return old->key != KEY_DENY && old->key != KEY_READ_ONLY && old->key != KEY_TRUSTED_KEYS;
+    case TRUST_ALWAYS:
+    case TRUST_NEEDLESS:
+    case TRUST_IF_PASSED_ON:
+    case TRUST_UNLESS_LOGGED:
+        break;
+    }
+    return TRUE;
+}
+
+static gboolean is_loosening_addition(const Setting *setting, const Settings *old)
+{
+    TrustClass trust = key_info(setting->key)->trust;
+    return (trust == TRUST_IDENTITY || trust == TRUST_SIGNERS) && !has_item(old, setting);
 }
 
 gboolean widening_loosens_config(const char *checkout, const char *workspace)
@@ -138,10 +172,8 @@ gboolean widening_loosens_config(const char *checkout, const char *workspace)
     for (guint i = 0; i < old->len; i++)
         if (!is_kept(old->pdata[i], now))
             return TRUE;
-    const Setting *key;
-    for (guint i = 0; (key = settings_next(now, KEY_TRUSTED_KEYS, &i));)
-        if (!is_kept(key, old))
+    for (guint i = 0; i < now->len; i++)
+        if (is_loosening_addition(now->pdata[i], old))
             return TRUE;
-    return g_strcmp0(settings_text(old, KEY_PROJECT, NULL),
-                     settings_text(now, KEY_PROJECT, NULL)) != 0;
+    return FALSE;
 }

@@ -6,13 +6,13 @@
 
 static gboolean wants_push(const Context *context)
 {
-    return settings_boolean(context->settings, KEY_PUSH, FALSE) && !context->policy->live;
+    return settings_boolean(context->settings, KEY_PUSH) && !context->policy->live;
 }
 
 gboolean exchange_check_settings(const Context *context, GError **error)
 {
     Remote remote;
-    if (context->policy->live && settings_boolean(context->flags, KEY_PUSH, FALSE))
+    if (context->policy->live && settings_boolean(context->flags, KEY_PUSH))
         return error_set(error, "a live run makes no snapshot; leave out --push or --live");
     return !wants_push(context) || remote_init(&remote, context->settings, NULL, error) ||
            error_prefix(error, "cannot push");

@@ -81,7 +81,7 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
                            ? request_new_shell()
                            : request_new(job.argv, job.policy->directory, job.policy->workspace);
     g_auto(Wish) wish = context_wish(context, job.policy, request, sources);
-    wish.is_cold = settings_boolean(context->settings, KEY_COLD, FALSE);
+    wish.is_cold = settings_boolean(context->settings, KEY_COLD);
     Exchange exchange = {.context = context, .sources = sources, .report = report};
     g_autofree char *status = start(workspace, &wish, &exchange, error);
     if (!status)
@@ -110,7 +110,7 @@ static gboolean run_live(Job job, Report *report, Outcome *outcome, GError **err
 
 static gboolean note_no_share(const Context *context, GError **error)
 {
-    if (settings_boolean(context->settings, KEY_SHARE, TRUE) || context->store->unshared)
+    if (settings_boolean(context->settings, KEY_SHARE) || context->store->unshared)
         return TRUE;
     context->store->unshared = TRUE;
     return store_save_checkout(context->store, error);
@@ -119,7 +119,7 @@ static gboolean note_no_share(const Context *context, GError **error)
 static gboolean run(Context *context, char *const *typed, Report *report, Outcome *outcome,
                     GError **error)
 {
-    gboolean is_live = settings_boolean(context->settings, KEY_LIVE, FALSE);
+    gboolean is_live = settings_boolean(context->settings, KEY_LIVE);
     g_autoptr(Workspace) workspace = NULL;
     if (!context_open_store(context, error) || !context_check_trust(context, error) ||
         (!is_live && !(workspace = workspace_open(context->store, context->checkout,

@@ -11,7 +11,7 @@ gboolean sandbox_enter(const Backend *backend, GError **error)
 Network *sandbox_start_network(const Settings *settings)
 {
     gboolean isolated =
-        settings_backend(settings)->isolates && !settings_boolean(settings, KEY_NET, FALSE);
+        settings_backend(settings)->isolates && !settings_boolean(settings, KEY_NET);
     return isolated ? network_start() : NULL;
 }
 

@@ -64,7 +64,7 @@ static json_t *list_features(void)
 
 json_t *machine_describe(const Settings *settings, GError **error)
 {
-    const char *name = settings_text(settings, KEY_SYSTEM, NULL);
+    const char *name = settings_text(settings, KEY_SYSTEM);
     json_t *system = name ? json_pack("{so}", NAMED, json_bytes(name)) : list_packages(error);
     return system ? json_pack("{so so}", "system", system, "cpu", list_features()) : NULL;
 }
@@ -130,7 +130,7 @@ static json_t *recall_machine(const Store *store)
 
 char *machine_name_system(const Store *store, const Settings *settings)
 {
-    const char *name = settings_text(settings, KEY_SYSTEM, NULL);
+    const char *name = settings_text(settings, KEY_SYSTEM);
     g_autoptr(json_t) now = name ? NULL : recall_machine(store);
     return name ? hash_text_to_id(name) : g_strdup(json_get_string(now, "packages"));
 }

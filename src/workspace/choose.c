@@ -16,8 +16,7 @@ static gboolean is_busy(const WorkspaceDir *dir)
 
 gboolean workspace_may_adopt(const Workspace *self)
 {
-    return self->standing == STANDING_ALONE &&
-           !settings_boolean(self->use.settings, KEY_COLD, FALSE);
+    return self->standing == STANDING_ALONE && !settings_boolean(self->use.settings, KEY_COLD);
 }
 
 static gboolean has_offers(const Manifest *draft)

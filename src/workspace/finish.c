@@ -80,7 +80,7 @@ static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
     Sync sync = workspace_sync(self, self->use.policy->scope);
 
     if (effects->sources_changed && !end->was_killed &&
-        settings_boolean(self->use.settings, KEY_WRITE_BACK, TRUE))
+        settings_boolean(self->use.settings, KEY_WRITE_BACK))
         hints_mention_products(&sync);
     hints_mention_lent(&sync, effects->lent);
     if (end->launched && end->status != 0 && !end->was_killed)
@@ -115,7 +115,7 @@ gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gb
     CarryBack how = {.scope = self->use.policy->scope,
                      .witness = &witness,
                      .unfinished = end->was_killed ? "the command was killed" : NULL,
-                     .write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK, TRUE),
+                     .write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK),
                      .with_exports = end->launched,
                      .succeeded = succeeded(end),
                      .proves = self->is_proving && succeeded(end)};

@@ -297,7 +297,7 @@ gboolean layer_probe(const Store *store, GError **error)
 gboolean layer_wants_copy(const Store *store, const Settings *settings, gboolean is_known_to_mount,
                           Observer *observer, gboolean *copy, GError **error)
 {
-    const char *kind = settings_text(settings, KEY_STAGE, "auto");
+    const char *kind = settings_text(settings, KEY_STAGE);
     const Backend *backend = settings_backend(settings);
     g_autoptr(GError) cause = NULL;
     if (!backend->isolates && g_str_equal(kind, "overlay"))

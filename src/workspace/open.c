@@ -78,8 +78,8 @@ static json_t *list_terms(const Workspace *self)
 {
     const Policy *policy = self->use.policy;
     const Scope *scope = policy->scope;
-    gboolean write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK, TRUE);
-    gboolean is_cold = settings_boolean(self->use.settings, KEY_COLD, FALSE);
+    gboolean write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK);
+    gboolean is_cold = settings_boolean(self->use.settings, KEY_COLD);
     /* A term that has the run's id is like no other run's. */
     const char *run = self->use.run;
     return json_pack(
@@ -98,8 +98,8 @@ json_t *workspace_describe_session(const Workspace *self)
     const Policy *policy = self->use.policy;
     json_t *session = json_pack("{so so sb sb sb sI}", "terms", list_terms(self), "scope",
                                 scope_to_json(policy->scope), "write_back",
-                                settings_boolean(self->use.settings, KEY_WRITE_BACK, TRUE),
-                                "is_copy", self->stage->draft->is_copy, "may_be_copied",
+                                settings_boolean(self->use.settings, KEY_WRITE_BACK), "is_copy",
+                                self->stage->draft->is_copy, "may_be_copied",
                                 policy->backend->isolates && !policy->has_record, "started",
                                 (json_int_t)self->stage->started);
     return policy->has_record ? clearance_add_to_json(&policy->clearance, session) : session;
@@ -111,7 +111,7 @@ static char *find_obstacle(const Workspace *self)
     const json_t *session = self->dir->session;
     g_autoptr(json_t) terms = list_terms(self);
     const char *term = key_first_difference(terms, json_object_get(session, "terms"));
-    const char *stage = settings_text(self->use.settings, KEY_STAGE, "auto");
+    const char *stage = settings_text(self->use.settings, KEY_STAGE);
     gboolean is_copy = json_get_boolean(session, "is_copy");
     if (!term && !g_str_equal(stage, "auto") && g_str_equal(stage, "copy") != is_copy)
         term = "--stage";
@@ -145,7 +145,7 @@ gboolean workspace_enter(Workspace *self, const WorkspaceUse *use, GError **erro
     if (!workspace_recover(self, error))
         return FALSE;
     workspace_load_synced(self, NULL);
-    if (settings_boolean(use->settings, KEY_COLD, FALSE))
+    if (settings_boolean(use->settings, KEY_COLD))
         workspace_detach_results(self);
     if (use->is_trial)
         return take_copy(self, STANDING_TRIAL, error);

@@ -110,6 +110,54 @@ def test_trust(project, data):
     assert "berth trust" in project.run("true", status=FAILURE).notices
 
 
+EVERY_KEY = f"""
+read_only: [docs, /usr/share]
+read_write: [../out]
+deny: [secrets, "**/*.pem"]
+env: [TOKEN, MODE=test]
+volumes: ["db:/data"]
+shared_volumes: ["pool:/pool"]
+input: [.env]
+outputs: [/coverage]
+export: [dist]
+stage: copy
+path: /src
+remap: never
+report: report.json
+max_size: 20G
+remote: file:///nowhere
+trusted_keys: ["ed25519:{'A' * 43}="]
+system: debian
+remote_timeout: 9s
+record: [notes]
+record_write: [notes]
+replay: some-run
+limits: {{timeout: 1h, memory: 1G, pids: 100}}
+"""
+SWITCHES = "net write_back share cold live quiet push dirty".split()
+
+
+@pytest.mark.parametrize("user", ["", "share: false\nwrite_back: false\nlimits: {timeout: 1m}\n"])
+@pytest.mark.parametrize("switch, label, rest", [
+    ("true", "restricted", "backend: shim\nrecord_mode: render\n"),
+    ("false", "public", "backend: namespaces\nrecord_mode: live\n")])
+def test_approval_of_every_key_is_the_same(site, project, user, switch, label, rest):
+    def approvals():
+        return {path.name: json.loads(path.read_text()) for path in store(site).glob("trust/*/*")}
+
+    site.home.write(".config/berth/config.yaml", user)
+    project.write("berth.yaml", EVERY_KEY + rest + "".join(
+        [f"{key}: {switch}\n" for key in SWITCHES]
+        + [f"{key}: {label}\n" for key in ("ceiling", "clearance", "net_ceiling")]))
+    old(project, "trust", "--yes")
+    released = approvals()
+    assert len(released) == 1
+    project.berth("trust")
+    project.host("rm", "-r", store(site) / "trust")
+    project.berth("trust", "--yes")
+    assert approvals() == released
+
+
 def test_kept_files(site, project):
     old_sh(project, "echo new > docs/notes.txt")
     assert site.kept("replaced") == {"docs/notes.txt": "notes\n"}

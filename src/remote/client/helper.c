@@ -11,7 +11,6 @@
 #include "policy/places.h"
 
 enum {
-    DEFAULT_PATIENCE_MS = 5000,
     TICK_MS = 50,
 };
 
@@ -102,9 +101,8 @@ json_t *helper_call(const char *operation, json_t *request, gint64 limit_ms, Obs
 
 gboolean remote_init(Remote *remote, const Settings *settings, Observer *observer, GError **error)
 {
-    const Setting *patience = settings_last(settings, KEY_REMOTE_TIMEOUT);
-    *remote = (Remote){settings_text(settings, KEY_REMOTE, NULL),
-                       patience ? patience->number : DEFAULT_PATIENCE_MS, .observer = observer};
+    *remote = (Remote){settings_text(settings, KEY_REMOTE),
+                       settings_number(settings, KEY_REMOTE_TIMEOUT), .observer = observer};
     return remote->url ||
            error_set(error, "no remote is set; give --remote URL, or 'remote:' in the config");
 }

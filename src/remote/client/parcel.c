@@ -66,9 +66,8 @@ static char *object(const Context *context, const Manifest *own, Step *step, con
     if (!ruling.miss && !step_load_inputs(step, own->dir))
         ruling.miss = MISS_DAMAGED;
     if (!ruling.miss)
-        return settings_boolean(context->settings, KEY_DIRTY, FALSE)
-                   ? NULL
-                   : object_to_inputs(own, step, tree);
+        return settings_boolean(context->settings, KEY_DIRTY) ? NULL
+                                                              : object_to_inputs(own, step, tree);
     const char *part;
     g_autofree char *reason = reasons_describe(&ruling, &offer, NULL, &part);
     return g_strdup_printf("`%s` is not shared: %s", step->name, reason);
@@ -82,7 +81,7 @@ GPtrArray *parcel_choose(const Context *context, const Manifest *own, const Sour
         error_set(error, "the records in '%s' are damaged", own->dir);
         return NULL;
     }
-    if (!settings_boolean(context->settings, KEY_DIRTY, FALSE) &&
+    if (!settings_boolean(context->settings, KEY_DIRTY) &&
         !check_committed(context, tree, sources, error))
         return NULL;
     g_autofree char *system = machine_name_system(context->store, context->settings);

@@ -34,7 +34,7 @@ static gboolean check_pushable(const Context *context, const Manifest *snapshot,
     if (!snapshot || snapshot->steps->len == 0)
         return error_set(error, NO_BUILD);
     if (!snapshot->shared || context->store->unshared ||
-        !settings_boolean(context->settings, KEY_SHARE, TRUE))
+        !settings_boolean(context->settings, KEY_SHARE))
         return error_set(error, "this checkout is under --no-share; 'berth reset' ends that");
     if (snapshot->tied)
         return error_set(error, "the build may name this checkout's real paths, as it was made "
