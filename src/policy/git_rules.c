@@ -1,6 +1,7 @@
 #include "policy/git_rules.h"
 
 #include "base/path.h"
+#include "policy/environment.h"
 #include "policy/rules.h"
 #include "tree/stand_in.h"
 
@@ -26,6 +27,32 @@ static void add_pointer(Policy *policy, const Checkout *repository, const char *
     g_autofree char *pointer = g_strconcat("gitdir: ", repository->git_dir, "\n", NULL);
     if (!path_below(repository->git_dir, policy->checkout))
         rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, pointer, ORIGIN_DEFAULT);
+}
+
+/* Where a live run sees a path of the repository. */
+static char *place_live(const Policy *policy, const char *host)
+{
+    char *inside = path_rebase(host, policy->checkout, policy->workspace);
+    return inside ? inside : g_strdup(host);
+}
+
+void git_rules_add_hook_state(Policy *policy, const Checkout *checkout)
+{
+    if (!checkout->git_dir)
+        return;
+    g_autofree char *usual = path_join(checkout->git_dir, "index");
+    if (checkout->hook_index && g_file_test(checkout->hook_index, G_FILE_TEST_IS_REGULAR) &&
+        g_file_test(usual, G_FILE_TEST_IS_REGULAR)) {
+        g_autofree char *inside = place_live(policy, usual);
+        rules_add(policy->rules, RULE_HOST, ACCESS_READ_ONLY, inside, checkout->hook_index,
+                  ORIGIN_DEFAULT);
+    }
+    if (checkout->hook_objects->len == 0)
+        return;
+    g_autofree char *quarantine = place_live(policy, checkout->hook_objects->pdata[0]);
+    g_autoptr(GString) list = g_string_new(NULL);
+    git_list_directory(list, quarantine);
+    environment_set(policy, "GIT_ALTERNATE_OBJECT_DIRECTORIES", list->str, ORIGIN_DEFAULT);
 }
 
 void git_rules_add_live(Policy *policy, const Checkout *checkout)

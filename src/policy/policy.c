@@ -246,6 +246,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         return NULL;
     if (!policy->live && !policy->scope->without_git)
         git_rules_add_stand_ins(policy, checkout);
+    if (policy->live && !policy->scope->without_git)
+        git_rules_add_hook_state(policy, checkout);
     rules_rank(policy->rules, policy->idle);
     return purpose == PURPOSE_KEY || expressible_check(policy, policy->rules, error)
                ? g_steal_pointer(&policy)

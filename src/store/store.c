@@ -16,6 +16,7 @@
 #include "store/anchor.h"
 #include "store/index.h"
 #include "store/migrate.h"
+#include "store/project_id.h"
 #include "store/users.h"
 #include "store/volume.h"
 
@@ -106,44 +107,6 @@ void store_free(Store *store)
     g_free(store->checkout_dir);
     g_free(store->checkout_root);
     g_free(store);
-}
-
-/* A name for this very repository: another one made at the same path gets another. */
-static char *name_repository(const char *common_dir)
-{
-    struct statx st;
-    if (statx(AT_FDCWD, common_dir, 0, STATX_INO | STATX_BTIME, &st) < 0)
-        return NULL;
-    /* Without a birth time, take the last change: the answer is then merely kept less long. */
-    struct statx_timestamp born = st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime;
-    g_autofree char *shallow = path_join(common_dir, "shallow");
-    g_autofree char *text = g_strdup_printf("%llu %lld.%u %d %s", st.stx_ino, born.tv_sec,
-                                            born.tv_nsec, access(shallow, F_OK), common_dir);
-    return hash_text_to_id(text);
-}
-
-/* Finding the root commit walks all of history, so the answer is remembered. */
-static char *identify_project(const Store *store, const Checkout *checkout, gboolean remember,
-                              GError **error)
-{
-    if (!checkout->git_dir)
-        return g_strdup(json_get_string(store->anchor, "project"));
-    g_autofree char *name = name_repository(checkout->common_dir);
-    g_autofree char *dir = path_join(store->path, "repositories");
-    g_autofree char *file = name ? path_join(dir, name) : NULL;
-    g_autoptr(json_t) known = file ? json_read(file) : NULL;
-    if (known)
-        return g_strdup(json_get_string(known, "project"));
-
-    gboolean lasting;
-    g_autofree char *identity = checkout_identify_project(checkout, &lasting, error);
-    if (!identity)
-        return NULL;
-    g_autofree char *id = hash_text_to_id(identity);
-    known = json_pack("{ss}", "project", id);
-    if (remember && file && lasting && !(dir_ensure(dir, error) && json_write(file, known, error)))
-        return NULL;
-    return g_steal_pointer(&id);
 }
 
 static gboolean lend_empty_repository(const Store *store, Checkout *checkout, GError **error)
@@ -240,7 +203,7 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
     if (!identify_checkout(store, checkout->root, error) || !enter_checkout(store, error))
         return FALSE;
     g_autofree char *named = project ? g_strconcat("name ", project, NULL) : NULL;
-    store->repository_id = identify_project(store, checkout, TRUE, error);
+    store->repository_id = project_id_find(store, checkout, TRUE, error);
     store->project_id = named ? hash_text_to_id(named) : g_strdup(store->repository_id);
     if (!store->repository_id ||
         (!checkout->git_dir && !lend_empty_repository(store, checkout, error)))
@@ -251,7 +214,7 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
 
 char *store_find_project(const Store *store, const Checkout *checkout)
 {
-    return identify_project(store, checkout, FALSE, NULL);
+    return project_id_find(store, checkout, FALSE, NULL);
 }
 
 gint64 store_read_reset_at(const char *project_dir)

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tree/hook_state.h"
 
 static char *resolve_from(const char *dir, const char *path)
 {
@@ -38,6 +39,8 @@ Checkout *checkout_open(const char *root)
     checkout->root = g_strdup(root);
     checkout->git_dir = g_steal_pointer(&git_dir);
     checkout->common_dir = common_dir;
+    checkout->hook_index = hook_state_find_index(root, checkout->git_dir);
+    checkout->hook_objects = hook_state_find_objects(common_dir);
     return checkout;
 }
 
@@ -49,7 +52,11 @@ static Checkout *open_bare(const char *dir)
     if (!refs)
         return NULL;
     Checkout *checkout = g_new(Checkout, 1);
-    *checkout = (Checkout){g_strdup(dir), g_strdup(dir), g_strdup(dir), NULL, TRUE};
+    *checkout = (Checkout){.root = g_strdup(dir),
+                           .git_dir = g_strdup(dir),
+                           .common_dir = g_strdup(dir),
+                           .bare = TRUE,
+                           .hook_objects = hook_state_find_objects(dir)};
     return checkout;
 }
 
@@ -111,7 +118,20 @@ void checkout_free(Checkout *checkout)
     g_free(checkout->git_dir);
     g_free(checkout->common_dir);
     g_free(checkout->empty_git_dir);
+    g_free(checkout->hook_index);
+    g_clear_pointer(&checkout->hook_objects, g_ptr_array_unref);
     g_free(checkout);
+}
+
+Git *checkout_call_git(const Checkout *checkout, GitCall call, GError **error)
+{
+    g_autoptr(GString) alternates = g_string_new(call.alternates);
+    for (guint i = 0; checkout->hook_objects && i < checkout->hook_objects->len; i++)
+        git_list_directory(alternates, checkout->hook_objects->pdata[i]);
+    call.alternates = alternates->str;
+    call.dir = call.dir ? call.dir : checkout->root;
+    call.index = call.index ? call.index : checkout->hook_index;
+    return git_call(&call, error);
 }
 
 Git *checkout_start_git(const Checkout *checkout, const char *work_tree, const char *const *args,
@@ -127,8 +147,8 @@ Git *checkout_start_git(const Checkout *checkout, const char *work_tree, const c
     for (; *args; args++)
         g_ptr_array_add(all, (char *)*args);
     g_ptr_array_add(all, NULL);
-    return git_start(work_tree ? work_tree : checkout->root, (const char *const *)all->pdata, input,
-                     error);
+    GitCall call = {.dir = work_tree, .args = (const char *const *)all->pdata, .input = input};
+    return checkout_call_git(checkout, call, error);
 }
 
 GBytes *checkout_run_git(const Checkout *checkout, const char *const *args, int max_status,
@@ -148,7 +168,9 @@ gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboole
         checkout = nearest;
     g_autofree char *literal = g_strconcat(":(literal)", path_below(host, checkout->root), NULL);
     g_autoptr(GBytes) listing = checkout_run_git(
-        checkout, GIT_ARGS("ls-files", "-c", "-o", "--exclude-standard", "--", literal), 0, error);
+        checkout,
+        GIT_ARGS("ls-files", "-c", "-o", "--exclude-standard", "-x", JUJUTSU_DIR, "--", literal), 0,
+        error);
     *found = listing && g_bytes_get_size(listing) > 0;
     return listing != NULL;
 }
@@ -211,8 +233,18 @@ char *checkout_find_overlooked(const Checkout *checkout, GError **error)
     return found;
 }
 
-char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error)
+/* The user of an ssh address stays: it is no secret, and a path may start at that user's home. */
+static char *drop_credentials(const char *text)
 {
+    g_autoptr(GRegex) regex =
+        g_regex_new("\\b(https?|ftps?)://\\K[^/]*@", G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    return g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL);
+}
+
+char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, char **verbatim,
+                                GError **error)
+{
+    *verbatim = NULL;
     *lasting = FALSE;
     if (!checkout->git_dir)
         return g_strconcat("directory ", checkout->root, NULL);
@@ -230,8 +262,12 @@ char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GEr
     if (g_bytes_get_size(found) == 0)
         return g_strconcat("directory ", checkout->common_dir, NULL);
     *lasting = TRUE;
-    return g_strchomp(
+    char *text = g_strchomp(
         g_strconcat(shallow ? "origin " : "commit ", g_bytes_get_data(found, NULL), NULL));
+    if (!shallow)
+        return text;
+    *verbatim = text;
+    return drop_credentials(text);
 }
 
 GPtrArray *checkout_object_dirs(const Checkout *checkout)
@@ -240,6 +276,8 @@ GPtrArray *checkout_object_dirs(const Checkout *checkout)
     char *own = resolve_from(checkout->common_dir, "objects");
     if (own)
         g_ptr_array_add(dirs, own);
+    for (guint i = 0; i < checkout->hook_objects->len; i++)
+        strings_add_once(dirs, checkout->hook_objects->pdata[i]);
     for (guint i = 0; i < dirs->len; i++) {
         g_autofree char *text = read_in(dirs->pdata[i], "info/alternates");
         g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);

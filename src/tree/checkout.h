@@ -7,6 +7,7 @@
 #include "tree/git.h"
 
 #define CONFIG_NAME "berth.yaml"
+#define JUJUTSU_DIR ".jj" /* another program's repository, and so no source */
 
 typedef struct {
     char *root;       /* resolved */
@@ -16,6 +17,9 @@ typedef struct {
      * store sets this before any call below that runs git. */
     char *empty_git_dir;
     gboolean bare; /* then the root is the repository itself */
+    /* In one of the repository's hooks; see hook_state.h. */
+    char *hook_index;        /* or NULL */
+    GPtrArray *hook_objects; /* NULL without git */
 } Checkout;
 
 /* The checkout that the resolved directory `dir` lies in. Without git, that is the nearest
@@ -27,6 +31,10 @@ Checkout *checkout_open(const char *root);
 
 void checkout_free(Checkout *checkout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
+
+/* Starts git with the index and the objects that a hook was given. `call.dir` defaults to the root.
+ */
+Git *checkout_call_git(const Checkout *checkout, GitCall call, GError **error);
 
 /* Starts git on the checkout. `work_tree`, if not NULL, is shown to git in place of the root. */
 Git *checkout_start_git(const Checkout *checkout, const char *work_tree, const char *const *args,
@@ -47,10 +55,12 @@ char *checkout_find_uncommitted(const Checkout *checkout, const char *suspect, G
 char *checkout_find_overlooked(const Checkout *checkout, GError **error);
 
 /* The text that names the checkout's project. *lasting tells whether it holds for as long as the
- * repository exists, and so may be remembered. */
-char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, GError **error);
+ * repository exists, and so may be remembered. For a shallow clone, *verbatim is the same text with
+ * the credentials of the origin's URL left in; otherwise it is NULL. */
+char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, char **verbatim,
+                                GError **error);
 
-/* The resolved object directories: the repository's own, then those it borrows from. */
+/* The resolved object directories: the repository's own, a hook's, then those it borrows from. */
 GPtrArray *checkout_object_dirs(const Checkout *checkout);
 
 /* The roots, relative to this one, of the submodules that are checked out, at any depth. */

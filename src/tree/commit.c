@@ -27,17 +27,14 @@ void objects_clear(Objects *objects)
 
 Git *objects_call(const Objects *objects, GitCall call, GError **error)
 {
-    call.dir = objects->checkout->root;
-    call.variable = objects->alternates ? "GIT_ALTERNATE_OBJECT_DIRECTORIES" : NULL;
-    call.value = objects->alternates;
-    return git_call(&call, error);
+    call.alternates = objects->alternates;
+    return checkout_call_git(objects->checkout, call, error);
 }
 
 static void add_alternate(GString *list, const char *git_dir)
 {
     g_autofree char *objects = path_join(git_dir, "objects");
-    g_autofree char *quoted = g_strescape(objects, NULL);
-    g_string_append_printf(list, "%s\"%s\"", list->len ? ":" : "", quoted);
+    git_list_directory(list, objects);
 }
 
 /* Submodules' repositories lie below "modules" under names of any depth, a worktree's apart. */
@@ -91,7 +88,7 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
     g_string_printf(question, "%s%s\n", revision,
                     g_str_has_prefix(revision, ":/") ? "" : "^{commit}");
     g_autoptr(Git) git =
-        git_start(checkout->root, GIT_ARGS("cat-file", "--batch"), question, error);
+        checkout_start_git(checkout, NULL, GIT_ARGS("cat-file", "--batch"), question, error);
     g_autoptr(GBytes) answer = git ? git_wait(git, 0, error) : NULL;
     if (!answer)
         return NULL;
@@ -110,10 +107,11 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
 
 GStrv commit_list_range(const Checkout *checkout, const char *range, GError **error)
 {
-    g_autofree char *listing = git_run_line(
-        checkout->root,
+    g_autoptr(GBytes) output = checkout_run_git(
+        checkout,
         GIT_ARGS("rev-list", "--reverse", "--topo-order", "--end-of-options", range, "--"), 0,
         error);
+    g_autofree char *listing = output ? g_strchomp(g_strdup(g_bytes_get_data(output, NULL))) : NULL;
     if (listing && !*listing)
         error_set(error, "there is no commit in '%s'", range);
     return listing && *listing ? g_strsplit(listing, "\n", -1) : NULL;
@@ -179,11 +177,10 @@ GPtrArray *commit_list_differences(const Checkout *checkout, const Commit *a, co
     if (g_str_equal(a->id, b->id))
         return g_steal_pointer(&paths);
     FILE *stream = NULL;
-    GitCall call = {
-        checkout->root,
-        GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--no-renames", a->id, b->id, "--"),
-        .stream = &stream};
-    g_autoptr(Git) git = git_call(&call, error);
+    GitCall call = {.args = GIT_ARGS("diff-tree", "-r", "-z", "--name-only", "--no-renames", a->id,
+                                     b->id, "--"),
+                    .stream = &stream};
+    g_autoptr(Git) git = checkout_call_git(checkout, call, error);
     return git_read_fields(git, stream, MAX_LISTING, take_path, paths, error)
                ? g_steal_pointer(&paths)
                : NULL;

@@ -18,15 +18,25 @@ struct Git {
 static GStrv git_environment(void)
 {
     static const char *const unset[] = {
-        "GIT_DIR",          "GIT_WORK_TREE",         "GIT_INDEX_FILE",
-        "GIT_COMMON_DIR",   "GIT_OBJECT_DIRECTORY",  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_NAMESPACE",    "GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS",
-        "GIT_SHALLOW_FILE", "GIT_ICASE_PATHSPECS",   "GIT_NOGLOB_PATHSPECS",
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_COMMON_DIR",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_NAMESPACE",
+        "GIT_LITERAL_PATHSPECS",
+        "GIT_GLOB_PATHSPECS",
+        "GIT_SHALLOW_FILE",
+        "GIT_ICASE_PATHSPECS",
+        "GIT_NOGLOB_PATHSPECS",
+        "GIT_QUARANTINE_PATH",
     };
     static const char *const set[][2] = {
         {"GIT_OPTIONAL_LOCKS", "0"},       {"GIT_NO_LAZY_FETCH", "1"},
         {"GIT_ALLOW_PROTOCOL", ""},        {"GIT_NO_REPLACE_OBJECTS", "1"},
         {"GIT_GRAFT_FILE", "/dev/null/-"}, {"GIT_FLUSH", "0"},
+        {"GIT_REF_PARANOIA", "0"},
     };
     GStrv environment = g_get_environ();
     for (gsize i = 0; i < G_N_ELEMENTS(unset); i++)
@@ -78,14 +88,23 @@ Git *git_call(const GitCall *call, GError **error)
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     g_auto(GStrv) environment = git_environment();
-    if (call->variable)
-        environment = g_environ_setenv(environment, call->variable, call->value, TRUE);
+    if (call->index)
+        environment = g_environ_setenv(environment, "GIT_INDEX_FILE", call->index, TRUE);
+    if (call->alternates && *call->alternates)
+        environment = g_environ_setenv(environment, "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                                       call->alternates, TRUE);
     if (!g_spawn_async_with_fds(NULL, (char **)argv->pdata, environment, flags, NULL, NULL,
                                 &git->pid, in, out, git->messages, error)) {
         error_prefix(error, "berth needs git on PATH");
         return NULL;
     }
     return g_steal_pointer(&git);
+}
+
+void git_list_directory(GString *list, const char *dir)
+{
+    g_autofree char *quoted = g_strescape(dir, NULL);
+    g_string_append_printf(list, "%s\"%s\"", list->len ? ":" : "", quoted);
 }
 
 Git *git_start(const char *dir, const char *const *args, const GString *input, GError **error)

@@ -43,6 +43,12 @@ static void question_free(gpointer question)
     g_string_free(question, TRUE);
 }
 
+static gboolean is_jujutsus(const char *path)
+{
+    g_autofree char *enclosed = g_strconcat("/", path, "/", NULL);
+    return strstr(enclosed, "/" JUJUTSU_DIR "/") != NULL;
+}
+
 GHashTable *ignore_match(const Checkout *checkout, const char *workspace, const GPtrArray *paths,
                          GError **error)
 {
@@ -59,6 +65,9 @@ GHashTable *ignore_match(const Checkout *checkout, const char *workspace, const 
     }
 
     g_autoptr(GHashTable) ignored = string_set_new();
+    for (guint i = 0; i < paths->len; i++)
+        if (is_jujutsus(paths->pdata[i]))
+            g_hash_table_add(ignored, g_strdup(paths->pdata[i]));
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, questions);
     for (gpointer prefix, question; g_hash_table_iter_next(&iter, &prefix, &question);)

@@ -153,7 +153,8 @@ static gboolean list_repository(Scan *scan, Repository *repository, GError **err
 {
     const Checkout *checkout = repository->nested ? repository->nested : scan->checkout;
     g_autoptr(Git) git = checkout_start_git(
-        checkout, NULL, GIT_ARGS("ls-files", "-z", "-t", "-s", "-c", "-o", "--exclude-standard"),
+        checkout, NULL,
+        GIT_ARGS("ls-files", "-z", "-t", "-s", "-c", "-o", "--exclude-standard", "-x", JUJUTSU_DIR),
         NULL, error);
     gboolean with_git = checkout->git_dir && !scan->scope->without_git;
     if (!git || (with_git && !(repository->stand_in = stand_in_start(checkout, error))))

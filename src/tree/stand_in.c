@@ -47,13 +47,18 @@ static void add_text(StandIn *self, const char *name, char *text, const Hash *id
     sources_add_made(self->sources, path, g_bytes_new_take(text, strlen(text)), identity);
 }
 
-static void add_copy(StandIn *self, const char *from_dir, const char *name, const Hash *identity)
+static void add_file(StandIn *self, const char *name, const char *from, const Hash *identity)
 {
-    g_autofree char *from = path_join(from_dir, name);
     g_autofree char *path = path_join(self->dir, name);
     g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, NULL);
     if (file)
         sources_add_made(self->sources, path, g_mapped_file_get_bytes(file), identity);
+}
+
+static void add_copy(StandIn *self, const char *from_dir, const char *name, const Hash *identity)
+{
+    g_autofree char *from = path_join(from_dir, name);
+    add_file(self, name, from, identity);
 }
 
 static void add_index(StandIn *self, const Hash *identity)
@@ -65,7 +70,10 @@ static void add_index(StandIn *self, const Hash *identity)
             identity = NULL; /* a split index names its other half by hash */
         }
     }
-    add_copy(self, self->checkout->git_dir, "index", identity);
+    if (self->checkout->hook_index)
+        add_file(self, "index", self->checkout->hook_index, identity);
+    else
+        add_copy(self, self->checkout->git_dir, "index", identity);
 }
 
 static void add_config(StandIn *self, GBytes *settings)
@@ -153,10 +161,24 @@ static char *add_refs(StandIn *self, const char *listing, const char *detached)
     return g_strdup(commit);
 }
 
+/* show-ref passes over other refs to missing objects, but fails for HEAD. */
+static char *list_refs(StandIn *self, GError **error)
+{
+    g_autoptr(GBytes) refs = git_wait(self->refs, 1, NULL);
+    if (refs)
+        return g_strdup(g_bytes_get_data(refs, NULL));
+    refs = checkout_run_git(self->checkout, GIT_ARGS("show-ref"), 1, error);
+    g_autofree char *head =
+        refs ? git_run_line(self->checkout->root, GIT_ARGS("rev-parse", "-q", "--verify", "HEAD"),
+                            1, error)
+             : NULL;
+    return head ? g_strconcat(head, " HEAD\n", g_bytes_get_data(refs, NULL), NULL) : NULL;
+}
+
 static gboolean add_all_but_index(StandIn *self, const char *prefix, const char *detached,
                                   Sources *sources, GError **error)
 {
-    g_autoptr(GBytes) refs = git_wait(self->refs, 1, error);
+    g_autofree char *refs = list_refs(self, error);
     g_autoptr(GBytes) settings = refs ? git_wait(self->config, 1, error) : NULL;
     if (!settings)
         return FALSE;
@@ -168,7 +190,7 @@ static gboolean add_all_but_index(StandIn *self, const char *prefix, const char 
     g_autofree char *tags = path_join(self->dir, "refs/tags");
     tree_add(sources->tree, heads, ENTRY_DIRECTORY)->role = ROLE_MADE;
     tree_add(sources->tree, tags, ENTRY_DIRECTORY)->role = ROLE_MADE;
-    g_autofree char *commit = add_refs(self, g_bytes_get_data(refs, NULL), detached);
+    g_autofree char *commit = add_refs(self, refs, detached);
     if (!*prefix) {
         g_free(sources->head);
         sources->head = g_steal_pointer(&commit);
@@ -193,12 +215,12 @@ gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scra
                              Sources *sources, GError **error)
 {
     g_autofree char *index = path_join(scratch, "index");
-    GitCall call = {self->checkout->root,
-                    GIT_ARGS("-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c",
-                             "core.sparseCheckout=false", "-c", "core.protectNTFS=false", "-c",
-                             "submodule.recurse=false", "read-tree", commit),
-                    .variable = "GIT_INDEX_FILE", .value = index};
-    g_autoptr(Git) git = git_call(&call, error);
+    GitCall call = {.args =
+                        GIT_ARGS("-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false",
+                                 "-c", "core.sparseCheckout=false", "-c", "core.protectNTFS=false",
+                                 "-c", "submodule.recurse=false", "read-tree", commit),
+                    .index = index};
+    g_autoptr(Git) git = checkout_call_git(self->checkout, call, error);
     g_autoptr(GBytes) done = git ? git_wait(git, 0, error) : NULL;
     if (!done || !add_all_but_index(self, "", commit, sources, error))
         return FALSE;
