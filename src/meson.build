@@ -41,6 +41,7 @@ core_sources = files(
   'policy/describe.c',
   'policy/environment.c',
   'policy/expressible.c',
+  'policy/for_check.c',
   'policy/git_rules.c',
   'policy/grants.c',
   'policy/mounts.c',

@@ -25,21 +25,6 @@ void check_add_caveat(const Check *check, const char *kind, const char *format, 
                           json_pack("{ss so}", "kind", kind, "detail", json_text(detail)));
 }
 
-Settings *check_select_settings(const Context *context, gboolean for_prepare)
-{
-    Settings *selected = g_ptr_array_new();
-    for (guint i = 0; i < context->settings->len; i++) {
-        Setting *setting = context->settings->pdata[i];
-        Key key = setting->key;
-        gboolean is_flag = g_ptr_array_find(context->flags, setting, NULL);
-        if (key != KEY_LIVE && (key != KEY_EXPORT || is_flag) &&
-            !(for_prepare && (key == KEY_NET || key == KEY_INPUT || key == KEY_EXPORT ||
-                              key == KEY_RECORD || key == KEY_RECORD_WRITE)))
-            g_ptr_array_add(selected, setting);
-    }
-    return selected;
-}
-
 char *check_find_path(const Check *check, const char *typed, const char *flag, GError **error)
 {
     /* Not resolved on the host: the working tree has no say in what a commit's path means. */
@@ -110,9 +95,8 @@ gboolean check_launch(const Check *check, const CheckJob *job, Ending *ending, G
 static Policy *resolve_policy(const Context *context, const CheckRequest *request,
                               const Commit *commit, GError **error)
 {
-    g_autoptr(Settings) settings = check_select_settings(context, FALSE);
     g_autoptr(Policy) policy =
-        policy_resolve(settings, context->checkout, context->directory,
+        policy_resolve(context->settings, context->checkout, context->directory,
                        request->git ? PURPOSE_CHECK_WITH_GIT : PURPOSE_CHECK, error);
     if (!policy)
         return NULL;
@@ -185,18 +169,19 @@ static json_t *check_commit(Check check, const char *revision, const GError *fai
     return json_incref(verdict_give(&check, judged, cause ? cause : failure));
 }
 
+static gboolean refuse(const Settings *settings, Key key, const char *act, GError **error)
+{
+    return !settings_boolean(settings, key) ||
+           error_set(error, "a check never %s; leave out '%s' (%s)", act, key_info(key)->name,
+                     settings_last(settings, key)->origin);
+}
+
 static GStrv list_revisions(Context *context, const CheckRequest *request, gboolean *copy,
                             GError **error)
 {
-    if (settings_boolean(context->flags, KEY_LIVE)) {
-        error_set(error, "a check never works in the checkout; leave out --live");
-        return NULL;
-    }
-    if (settings_boolean(context->flags, KEY_PUSH)) {
-        error_set(error, "a check never pushes; leave out --push");
-        return NULL;
-    }
     if (!context_open_for_check(context, error) ||
+        !refuse(context->settings, KEY_LIVE, "works in the checkout", error) ||
+        !refuse(context->settings, KEY_PUSH, "pushes", error) ||
         !sandbox_enter(settings_backend(context->settings), error) ||
         !report_check_file(context, error) ||
         !layer_wants_copy(context->store, context->settings, FALSE, context->observer, copy, error))

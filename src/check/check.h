@@ -16,6 +16,7 @@ typedef struct {
     gboolean prepare_net;
     const GPtrArray *prepare_inputs; /* as typed */
     const GPtrArray *pins;           /* as typed */
+    const GPtrArray *without;        /* submodules, as typed */
     const char *pin_from;            /* NULL for HEAD */
 } CheckRequest;
 
@@ -40,9 +41,6 @@ typedef struct {
 
 void check_add_caveat(const Check *check, const char *kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-
-/* The settings for a check's policy, as a view of the context's. */
-Settings *check_select_settings(const Context *context, gboolean for_prepare);
 
 /* The path in the tree that a user means by the argument of `flag`. */
 char *check_find_path(const Check *check, const char *typed, const char *flag, GError **error);

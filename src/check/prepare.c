@@ -178,12 +178,26 @@ static void look_for_compilers(const Check *check, const Shelved *result, const 
     }
 }
 
+/* A view without what is for the check's command alone. */
+static Settings *select_settings(const Context *context)
+{
+    Settings *selected = g_ptr_array_new();
+    for (guint i = 0; i < context->settings->len; i++) {
+        Setting *setting = context->settings->pdata[i];
+        Key key = setting->key;
+        if (key != KEY_NET && key != KEY_INPUT && key != KEY_EXPORT && key != KEY_RECORD &&
+            key != KEY_RECORD_WRITE)
+            g_ptr_array_add(selected, setting);
+    }
+    return selected;
+}
+
 gboolean prepare_dependencies(const Check *check, const Tree *tree, Prepared *prepared,
                               GError **error)
 {
     const Context *context = check->context;
-    Setting net = {KEY_NET, (char *)"true", (char *)"flag --prepare-net", NULL, 0};
-    g_autoptr(Settings) settings = check_select_settings(context, TRUE);
+    Setting net = {.key = KEY_NET, .value = (char *)"true", .origin = (char *)"flag --prepare-net"};
+    g_autoptr(Settings) settings = select_settings(context);
     if (check->request->prepare_net) {
         g_ptr_array_add(settings, &net);
         check_add_caveat(check, "network", "for the install step (%s)", net.origin);

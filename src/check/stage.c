@@ -65,9 +65,8 @@ static gboolean start_warm(const Check *check, const Sources *sources, Workspace
                            Start *start, GError **error)
 {
     const Context *context = check->context;
-    g_autoptr(Settings) settings = check_select_settings(context, FALSE);
-    g_autoptr(Policy) policy =
-        policy_resolve(settings, context->checkout, context->directory, PURPOSE_KEY, error);
+    g_autoptr(Policy) policy = policy_resolve(context->settings, context->checkout,
+                                              context->directory, PURPOSE_KEY, error);
     if (!policy)
         return FALSE;
     Request *request = request_new(check->request->argv, policy->directory, policy->workspace);

@@ -7,11 +7,37 @@
 #include "tree/pins.h"
 #include "tree/stand_in.h"
 
-static gboolean apply_pins(const Check *check, Tree *pinning, const Commit *from, GPtrArray *pinned,
-                           GError **error)
+/* A path in the tree, as the user would type it in the working directory. */
+static char *spell_path(const Check *check, const char *path)
+{
+    const char *directory = check->policy->directory;
+    const char *below = path_below(path, directory);
+    g_autoptr(GString) typed = g_string_new(!below ? path : *below ? below : ".");
+    g_auto(GStrv) levels = g_strsplit(directory, "/", -1);
+    for (guint i = 0; !below && levels[i]; i++)
+        g_string_prepend(typed, "../");
+    return text_quote_command((char *[]){typed->str, NULL});
+}
+
+static Tree *read_commit(const Check *check, const Commit *commit, Submodules submodules,
+                         GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Tree *tree = commit_read_tree(check->objects, commit, &submodules, &cause);
+    g_autofree char *missing = submodules.missing;
+    g_autofree char *typed = missing ? spell_path(check, missing) : NULL;
+    if (missing)
+        error_set(error, "%s, or leave it out with --without %s", cause->message, typed);
+    else if (!tree)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return tree;
+}
+
+static gboolean apply_pins(const Check *check, Tree *pinning, const Commit *from,
+                           Submodules submodules, GPtrArray *pinned, GError **error)
 {
     const GPtrArray *pins = check->request->pins;
-    g_autoptr(Tree) tree = pins->len > 0 ? commit_read_tree(check->objects, from, error) : NULL;
+    g_autoptr(Tree) tree = pins->len > 0 ? read_commit(check, from, submodules, error) : NULL;
     for (guint i = 0; i < pins->len; i++) {
         char *path = tree ? check_find_path(check, pins->pdata[i], "--pin", error) : NULL;
         if (!path)
@@ -35,7 +61,8 @@ static json_t *list_changed_config(const Check *check, const Commit *from)
     return changed;
 }
 
-static gboolean compare_with_own(const Check *check, Tree *tree, GError **error)
+static gboolean compare_with_own(const Check *check, Tree *tree, Submodules submodules,
+                                 GError **error)
 {
     const CheckRequest *request = check->request;
     /* A bare repository's HEAD may name no commit, which matters only to pins. */
@@ -46,7 +73,7 @@ static gboolean compare_with_own(const Check *check, Tree *tree, GError **error)
     if (!from)
         return !needed;
     g_autoptr(GPtrArray) pinned = strings_new();
-    if (!apply_pins(check, tree, from, pinned, error))
+    if (!apply_pins(check, tree, from, submodules, pinned, error))
         return FALSE;
     /* In a partial clone, the other commit's trees may be missing. */
     json_t *changed = list_changed_config(check, from);
@@ -55,6 +82,50 @@ static gboolean compare_with_own(const Check *check, Tree *tree, GError **error)
     report_set(check->report, "pins", json_text_array((char **)pinned->pdata));
     report_set(check->report, "config_changed", changed ? changed : json_null());
     return TRUE;
+}
+
+/* One that the commit lacks is no error, as the same flags serve a range or a hook. */
+static gboolean report_left_out(const Check *check, const Tree *tree, Submodules submodules,
+                                GError **error)
+{
+    g_autoptr(json_t) paths = json_array();
+    for (guint i = 0; i < submodules.unwanted->len; i++) {
+        const char *path = submodules.unwanted->pdata[i];
+        const Entry *entry = tree_find(tree, path);
+        gboolean is_left_out = path_below_any(path, submodules.left_out);
+        if (entry && (!is_left_out || entry->kind != ENTRY_DIRECTORY ||
+                      tree_end_of(tree, entry) > entry + 1))
+            return error_set(error, "'%s' (flag --without) is no submodule in this commit",
+                             *path ? path : ".");
+        if (entry) {
+            json_array_append_new(paths, json_text(path));
+            check_add_caveat(check, "submodule left out", "'%s' (flag --without)", path);
+        } else if (!is_left_out) {
+            observer_tell(check->context->observer, NOTICE_WARNING,
+                          "this commit has no '%s' to leave out (flag --without)", path);
+        }
+    }
+    report_set(check->report, "without", g_steal_pointer(&paths));
+    return TRUE;
+}
+
+static Tree *read_as_asked(const Check *check, GError **error)
+{
+    g_autoptr(GPtrArray) unwanted = strings_new();
+    g_autoptr(GPtrArray) left_out = strings_new();
+    for (guint i = 0; i < check->request->without->len; i++) {
+        g_autofree char *path =
+            check_find_path(check, check->request->without->pdata[i], "--without", error);
+        if (!path)
+            return NULL;
+        strings_add_once(unwanted, path);
+    }
+    Submodules submodules = {.unwanted = unwanted, .left_out = left_out};
+    g_autoptr(Tree) tree = read_commit(check, check->commit, submodules, error);
+    return tree && compare_with_own(check, tree, submodules, error) &&
+                   report_left_out(check, tree, submodules, error)
+               ? g_steal_pointer(&tree)
+               : NULL;
 }
 
 /* Returns whether the commit has something that is denied. */
@@ -85,8 +156,8 @@ static gboolean leave_out_hidden(const Check *check, Tree *tree)
 gboolean check_tree_read(const Check *check, CheckTree *read, GError **error)
 {
     const Checkout *checkout = check->context->checkout;
-    Tree *tree = read->tree = commit_read_tree(check->objects, check->commit, error);
-    if (!tree || !compare_with_own(check, tree, error))
+    Tree *tree = read->tree = read_as_asked(check, error);
+    if (!tree)
         return FALSE;
     gboolean with_git = !leave_out_hidden(check, tree) && !check->policy->scope->without_git;
     if (check->request->git && !with_git)

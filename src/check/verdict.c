@@ -110,8 +110,9 @@ json_t *verdict_give(const Check *check, const Judged *judged, const GError *fai
                   "command", json_text_array(check->request->argv), "toolchain",
                   described ? describe_toolchain(check) : json_array(), "policy",
                   described ? describe_policy(check->policy) : json_null()));
-    json_object_update_missing_new(report, json_pack("{sn s[] s[] s[] sn}", "pin_from", "pins",
-                                                     "config_changed", "lfs_pointers", "prepare"));
+    json_object_update_missing_new(report, json_pack("{sn s[] s[] s[] s[] sn}", "pin_from", "pins",
+                                                     "without", "config_changed", "lfs_pointers",
+                                                     "prepare"));
 
     g_autofree char *terms = trouble ? NULL : describe_terms(check, report);
     g_autofree char *how =

@@ -26,6 +26,7 @@ static gboolean execute(Invocation *invocation, GError **error)
         .prepare_net = cli_option(invocation, "prepare-net") != NULL,
         .prepare_inputs = cli_option_list(invocation, "prepare-input"),
         .pins = cli_option_list(invocation, "pin"),
+        .without = cli_option_list(invocation, "without"),
         .pin_from = cli_option(invocation, "pin-from"),
     };
     if (!request.prepare && (request.prepare_net || request.prepare_inputs->len > 0))
@@ -64,6 +65,7 @@ const CliCommand CLI_CHECK = {
             {"warm", NULL, "Start from a snapshot of a trusted run"},
             {"pin", "PATH", "Take this path from your HEAD instead"},
             {"pin-from", "REV", "Take pinned paths from this commit"},
+            {"without", "PATH", "Leave out this submodule"},
             {"prepare", "COMMAND", "Run an install step first, and keep its result"},
             {"prepare-net", NULL, "Give that step the network"},
             {"prepare-input", "PATH", "Let that step see one more path"},

@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/console.h"
 #include "policy/config.h"
+#include "policy/for_check.h"
 #include "store/trust.h"
 
 static gboolean ask(void)
@@ -17,27 +18,43 @@ static gboolean ask(void)
     return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
 }
 
+static void print_section(const Context *context, const Settings *for_check, Section section,
+                          const char *title)
+{
+    for (guint i = 0, printed = 0; i < for_check->len; i++) {
+        const Setting *setting = for_check->pdata[i];
+        if (setting->section != section || !g_ptr_array_find(context->repository, setting, NULL))
+            continue;
+        if (printed++ == 0)
+            console_print("%s", title);
+        g_autofree char *text = widening_describe(setting, context->checkout);
+        console_print("  %s  [%s]", text, setting->origin);
+    }
+}
+
 static gboolean execute(Invocation *invocation, GError **error)
 {
     Context *context = invocation->context;
     g_autoptr(Widening) widening =
         context_open_store(context, error) ? context_find_widening(context, error) : NULL;
-    if (!widening)
+    g_autoptr(Settings) for_check = widening
+                                        ? for_check_select(context->user, context->repository,
+                                                           context->flags, context->checkout, error)
+                                        : NULL;
+    if (!for_check)
         return FALSE;
     if (context->repository->len == 0) {
         console_print("This checkout has no settings of its own, so there is nothing to trust.");
         return TRUE;
     }
     console_print(widening->grants->len ? CONFIG_NAME " widens every run by:"
-                                        : CONFIG_NAME " widens nothing.");
+                                        : CONFIG_NAME " widens no run.");
     for (guint i = 0; i < widening->grants->len; i++)
         console_print("  %s  [%s]", (char *)widening->grants->pdata[i],
                       (char *)widening->origins->pdata[i]);
-    for (guint i = 0; i < widening->others->len; i++) {
-        if (i == 0)
-            console_print("Once trusted, these apply to checks as well:");
-        console_print("  %s", (char *)widening->others->pdata[i]);
-    }
+    print_section(context, for_check, SECTION_CHECK,
+                  "It gives every check, even of a commit that you have not read:");
+    print_section(context, for_check, SECTION_TOP, "Once trusted, these apply to checks as well:");
 
     if (!trust_check_whole(context->store, widening)) {
         if (!cli_option(invocation, "yes") && !ask())

@@ -6,6 +6,7 @@
 #include "share/key.h"
 
 #include "policy/config.h"
+#include "policy/for_check.h"
 #include "policy/places.h"
 #include "policy/toolchains.h"
 #include "record/log.h"
@@ -36,13 +37,8 @@ static gboolean read_repository(Context *context, GError **error)
            config_read(file, context->checkout->root, context->repository, error);
 }
 
-static void gather(Context *context)
+static void list_trusted_keys(Context *context)
 {
-    g_ptr_array_set_size(context->settings, 0);
-    g_ptr_array_extend(context->settings, context->user, NULL, NULL);
-    g_ptr_array_extend(context->settings, context->repository, NULL, NULL);
-    g_ptr_array_extend(context->settings, context->flags, NULL, NULL);
-
     /* An approval knows nothing of flags, so beside theirs the repository's keys do not count. */
     gboolean flagged = settings_last(context->flags, KEY_TRUSTED_KEYS) != NULL;
     const Setting *key;
@@ -79,27 +75,68 @@ gboolean context_read_settings(Context *context, Settings *flags, gboolean with_
         return FALSE;
     for (guint i = 0; i < flags->len; i++)
         ((Setting *)flags->pdata[i])->base = g_strdup(context->directory);
-    gather(context);
+    settings_view_section(context->settings, context->user, SECTION_TOP);
+    settings_view_section(context->settings, context->repository, SECTION_TOP);
+    settings_view_section(context->settings, flags, SECTION_TOP);
+    list_trusted_keys(context);
     return TRUE;
+}
+
+static void read_repository_if_trusted(Context *context)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Widening) widening =
+        read_repository(context, &cause) ? context_find_widening(context, &cause) : NULL;
+    if (widening && (context->repository->len == 0 || trust_check_whole(context->store, widening)))
+        return;
+    observer_tell(context->observer, NOTICE_WARNING, "checking without " CONFIG_NAME ": %s",
+                  cause ? cause->message : "it is not trusted; review it with 'berth trust'");
+    g_ptr_array_set_size(context->repository, 0);
+}
+
+/* Names each key that runs have and the check has no word on. */
+static void tell_left_out(const Context *context)
+{
+    g_autoptr(Settings) of_runs = g_ptr_array_new();
+    g_autoptr(Settings) asked = g_ptr_array_new();
+    settings_view_section(of_runs, context->user, SECTION_TOP);
+    settings_view_section(of_runs, context->repository, SECTION_TOP);
+    settings_view_section(asked, context->settings, SECTION_CHECK);
+    settings_view_section(asked, context->flags, SECTION_TOP);
+    g_autoptr(GPtrArray) names = strings_new();
+    for (guint i = 0; i < of_runs->len; i++) {
+        const Setting *setting = of_runs->pdata[i];
+        if (key_info(setting->key)->in_checks != CHECKS_NEVER &&
+            !settings_last(asked, setting->key) &&
+            !g_ptr_array_find(context->settings, setting, NULL))
+            strings_add_once(names, key_info(setting->key)->name);
+    }
+    g_autofree char *list = strings_join(names, ", ");
+    if (names->len > 0)
+        observer_tell(context->observer, NOTICE_STATUS,
+                      "left out what the config gives only to runs (%s); a check takes flags, and "
+                      "what is under 'check:'",
+                      list);
 }
 
 gboolean context_open_for_check(Context *context, GError **error)
 {
     if (!context_open_store(context, error))
         return FALSE;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Widening) widening =
-        read_repository(context, &cause) ? context_find_widening(context, &cause) : NULL;
-    if (widening && context->repository->len == 0)
+    const char *project = settings_text(context->settings, KEY_PROJECT);
+    read_repository_if_trusted(context);
+    g_autoptr(Settings) selected = for_check_select(context->user, context->repository,
+                                                    context->flags, context->checkout, error);
+    if (!selected)
+        return FALSE;
+    g_ptr_array_set_size(context->settings, 0);
+    g_ptr_array_extend(context->settings, selected, NULL, NULL);
+    context->is_for_check = TRUE;
+    list_trusted_keys(context);
+    tell_left_out(context);
+    if (g_strcmp0(project, settings_text(context->settings, KEY_PROJECT)) == 0)
         return TRUE;
-    if (!widening || !trust_check_whole(context->store, widening)) {
-        observer_tell(context->observer, NOTICE_WARNING, "checking without " CONFIG_NAME ": %s",
-                      cause ? cause->message : "it is not trusted; review it with 'berth trust'");
-        g_ptr_array_set_size(context->repository, 0);
-        return TRUE;
-    }
-    gather(context);
-    g_clear_pointer(&context->store, store_free); /* the config may name the project */
+    g_clear_pointer(&context->store, store_free);
     return context_open_store(context, error);
 }
 

@@ -12,10 +12,11 @@ typedef struct {
     Observer *observer;
     char *directory; /* resolved */
     Checkout *checkout;
-    Settings *user;       /* from the user's config */
-    Settings *repository; /* from the checkout's */
-    Settings *flags;      /* not owned */
-    Settings *settings;   /* a view of those three */
+    Settings *user;        /* from the user's config */
+    Settings *repository;  /* from the checkout's */
+    Settings *flags;       /* not owned */
+    Settings *settings;    /* a view of what is in force of those three */
+    gboolean is_for_check; /* the view is a check's, and has nothing that is not trusted */
     GPtrArray *trusted_keys;
     Store *store;
     Policy *policy;
@@ -39,8 +40,8 @@ gboolean context_open_for_run(Context *context, GError **error);
 /* The same, for showing a policy: lack of trust is only a warning. */
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error);
 
-/* Opens the store, and adds the repository's config only if all of it is trusted: the working tree
- * may be the very commit that is checked. */
+/* Opens the store, and puts in force what a check takes. The repository's config counts only if all
+ * of it is trusted: the working tree may be the very commit that is checked. */
 gboolean context_open_for_check(Context *context, GError **error);
 
 /* For work that opens no workspace. */

@@ -92,8 +92,9 @@ void report_set(Report *report, const char *name, json_t *value)
 static char *find_file(const Context *context)
 {
     const Setting *setting = settings_last(context->settings, KEY_REPORT);
-    /* Until there is a policy, the repository's config may not be trusted. */
-    if (!setting || (!context->policy && g_ptr_array_find(context->repository, setting, NULL)))
+    /* Until a run has a policy, the repository's config may not be trusted. */
+    gboolean is_trusted = context->policy || context->is_for_check;
+    if (!setting || (!is_trusted && g_ptr_array_find(context->repository, setting, NULL)))
         return NULL;
     return setting_path(setting);
 }

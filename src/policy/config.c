@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define LIMITS "limits"
+#define CHECK "check"
 
 enum {
     MAX_SIZE = 256 * 1024
@@ -21,6 +22,7 @@ typedef struct {
     Settings *settings;
     yaml_parser_t parser;
     yaml_event_t event;
+    Section section;
     gsize line; /* of what an error is about */
 } Reader;
 
@@ -71,8 +73,11 @@ static gboolean advance(Reader *reader, GError **error)
 static gboolean add(Reader *reader, Key key, const char *value, GError **error)
 {
     g_autofree char *origin = g_strdup_printf("%s:%zu", reader->file, reader->line);
-    return settings_add(reader->settings, key, value, origin, reader->base, error) ||
-           error_prefix(error, "'%s'", key_info(key)->name);
+    Settings *settings = reader->settings;
+    if (!settings_add(settings, key, value, origin, reader->base, error))
+        return error_prefix(error, "'%s'", key_info(key)->name);
+    ((Setting *)settings->pdata[settings->len - 1])->section = reader->section;
+    return TRUE;
 }
 
 static gboolean read_list(Reader *reader, Key key, GError **error)
@@ -140,11 +145,22 @@ static gboolean read_value(Reader *reader, Key key, GError **error)
 }
 
 /* A flag's name leads to its key too. */
-static gboolean reject_key(const char *name, gboolean in_limits, GError **error)
+static gboolean reject_key(const Reader *reader, const char *name, gboolean in_limits,
+                           GError **error)
 {
-    const char *nearest =
-        text_distance(name, LIMITS) < text_distance(name, "version") ? LIMITS : "version";
-    guint best = in_limits ? G_MAXUINT : text_distance(name, nearest);
+    const char *const others[] = {LIMITS, "version", CHECK};
+    gsize valid = in_limits ? 0 : reader->section == SECTION_TOP ? G_N_ELEMENTS(others) : 1;
+    const char *nearest = NULL;
+    guint best = G_MAXUINT;
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++) {
+        guint distance = text_distance(name, others[i]);
+        if (i >= valid && distance == 0)
+            return error_set(error, "'%s' cannot be under '%s'", name, in_limits ? LIMITS : CHECK);
+        if (i < valid && distance < best) {
+            best = distance;
+            nearest = others[i];
+        }
+    }
     gboolean is_limit = FALSE;
     for (Key key = 0; key < KEY_COUNT; key++) {
         const KeyInfo *info = key_info(key);
@@ -161,17 +177,28 @@ static gboolean reject_key(const char *name, gboolean in_limits, GError **error)
 
 static gboolean read_mapping(Reader *reader, gboolean in_limits, GError **error);
 
+static gboolean read_check(Reader *reader, GError **error)
+{
+    reader->section = SECTION_CHECK;
+    gboolean done = read_mapping(reader, FALSE, error);
+    reader->section = SECTION_TOP;
+    return done;
+}
+
 static gboolean read_entry(Reader *reader, const char *name, gboolean in_limits, GError **error)
 {
     for (Key key = 0; key < KEY_COUNT; key++)
         if (g_str_equal(name, key_info(key)->name) && key_is_limit(key) == in_limits)
             return advance(reader, error) && read_value(reader, key, error);
-    if (in_limits || (!g_str_equal(name, LIMITS) && !g_str_equal(name, "version")))
-        return reject_key(name, in_limits, error);
+    if (!in_limits && g_str_equal(name, LIMITS))
+        return advance(reader, error) && read_mapping(reader, TRUE, error);
+    gboolean at_top = !in_limits && reader->section == SECTION_TOP;
+    if (at_top && g_str_equal(name, CHECK))
+        return advance(reader, error) && read_check(reader, error);
+    if (!at_top || !g_str_equal(name, "version"))
+        return reject_key(reader, name, in_limits, error);
     if (!advance(reader, error))
         return FALSE;
-    if (g_str_equal(name, LIMITS))
-        return read_mapping(reader, TRUE, error);
     return g_strcmp0(scalar(reader), "1") == 0 ||
            error_set(error,
                      "this berth reads only 'version: 1'; a later version needs a newer berth");
@@ -184,7 +211,9 @@ static gboolean read_mapping(Reader *reader, gboolean in_limits, GError **error)
     if (reader->event.type != YAML_MAPPING_START_EVENT)
         return error_set(error, in_limits ? "'" LIMITS
                                             "' takes keys and values, such as 'timeout: 10m'"
-                                          : "expected keys and values, such as 'net: true'");
+                                : reader->section == SECTION_CHECK
+                                    ? "'" CHECK "' takes keys and values, such as 'net: true'"
+                                    : "expected keys and values, such as 'net: true'");
     g_autoptr(GHashTable) seen = string_set_new();
     for (const char *name; (name = read_key(reader, seen, TRUE, error));)
         if (!read_entry(reader, name, in_limits, error))

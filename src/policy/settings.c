@@ -89,7 +89,8 @@ static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_DENY] = {"deny", "deny", VALUE_LIST, "GLOB", .help = "Refuse all access to a path",
                   .parse = parse_expanded, .is_path = TRUE, .trust = TRUST_DENIAL},
     [KEY_ENV] = {"env", "env", VALUE_LIST, "NAME[=VALUE]", .help = "Pass a variable on, or set one",
-                 .parse = parse_variable, .trust = TRUST_IF_PASSED_ON},
+                 .parse = parse_variable, .trust = TRUST_IF_PASSED_ON,
+                 .in_checks = CHECKS_IF_PUBLIC},
     [KEY_NET] = {"net", "net", VALUE_BOOLEAN, NULL, .help = "Allow the host's network",
                  .trust = TRUST_IF_ON},
     [KEY_VOLUMES] = {"volumes", "volume", VALUE_LIST, "GROUP:PATH",
@@ -97,10 +98,10 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                      .trust = TRUST_NEEDLESS},
     [KEY_SHARED_VOLUMES] = {"shared_volumes", "shared-volume", VALUE_LIST, "GROUP:PATH",
                             .help = "Mount one that the project's checkouts share",
-                            .parse = parse_volume},
+                            .parse = parse_volume, .in_checks = CHECKS_ALWAYS},
     [KEY_MAX_SIZE] = {"max_size", "max-size", VALUE_TEXT, "SIZE",
                       .help = "Evict snapshots once the store is larger", .parse = parse_size,
-                      .fallback = "10G"},
+                      .fallback = "10G", .in_checks = CHECKS_ALWAYS},
     [KEY_INPUT] = {"input", "input", VALUE_LIST, "PATH", .help = "Bring an ignored path along",
                    .is_path = TRUE},
     [KEY_OUTPUTS] = {"outputs", "outputs", VALUE_LIST, "GLOB",
@@ -108,7 +109,8 @@ static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_FOLLOWS] = {"follows", "follows", VALUE_LIST, "GLOB",
                      .help = "The build notices when such files change", .trust = TRUST_NEEDLESS},
     [KEY_EXPORT] = {"export", "export", VALUE_LIST, "PATH",
-                    .help = "Copy out intermediates too; a glob will do", .is_path = TRUE},
+                    .help = "Copy out intermediates too; a glob will do", .is_path = TRUE,
+                    .in_checks = CHECKS_NEVER},
     [KEY_WRITE_BACK] = {"write_back", "no-write-back", VALUE_BOOLEAN, NULL,
                         .help = "Leave the checkout as it is", .fallback = "true",
                         .trust = TRUST_IF_BACK_ON},
@@ -118,12 +120,13 @@ static const KeyInfo KEYS[KEY_COUNT] = {
     [KEY_COLD] = {"cold", "cold", VALUE_BOOLEAN, NULL, .help = "Ignore all earlier builds",
                   .trust = TRUST_NEEDLESS},
     [KEY_LIVE] = {"live", "live", VALUE_BOOLEAN, NULL,
-                  .help = "Work in the checkout itself, without a stage", .trust = TRUST_IF_ON},
+                  .help = "Work in the checkout itself, without a stage", .trust = TRUST_IF_ON,
+                  .in_checks = CHECKS_NEVER},
     [KEY_STAGE] = {"stage", "stage", VALUE_CHOICE, "auto|overlay|copy",
                    .help = "How the stage is made", .fallback = "auto", .trust = TRUST_NEEDLESS},
     [KEY_BACKEND] = {"backend", "backend", VALUE_CHOICE, "namespaces|landlock|shim",
                      .help = "What confines the command; the last two need no user namespace",
-                     .trust = TRUST_UNLESS_ISOLATING},
+                     .trust = TRUST_UNLESS_ISOLATING, .in_checks = CHECKS_FROM_USER},
     [KEY_PATH] = {"path", "path", VALUE_TEXT, "PATH", .help = "Where the tree is inside",
                   .is_path = TRUE, .fallback = POLICY_WORKSPACE, .trust = TRUST_NEEDLESS},
     [KEY_PROJECT] = {"project", "project", VALUE_TEXT, "NAME",
@@ -133,16 +136,19 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                    .help = "Where to map paths in output back to the checkout",
                    .trust = TRUST_NEEDLESS},
     [KEY_REPORT] = {"report", "report", VALUE_TEXT, "FILE",
-                    .help = "Write a JSON report of the run", .is_path = TRUE},
+                    .help = "Write a JSON report of the run", .is_path = TRUE,
+                    .in_checks = CHECKS_FROM_USER},
     [KEY_QUIET] = {"quiet", "quiet", VALUE_BOOLEAN, NULL, .help = "Drop berth's status line",
                    .trust = TRUST_NEEDLESS},
     [KEY_REMOTE] = {"remote", "remote", VALUE_TEXT, "URL",
                     .help = "Ask this store of snapshots before starting cold",
-                    .parse = parse_remote},
+                    .parse = parse_remote, .in_checks = CHECKS_NEVER},
     [KEY_PUSH] = {"push", "push", VALUE_BOOLEAN, NULL,
-                  .help = "Publish the build there after success", .trust = TRUST_IF_ON},
+                  .help = "Publish the build there after success", .trust = TRUST_IF_ON,
+                  .in_checks = CHECKS_NEVER},
     [KEY_DIRTY] = {"dirty", "dirty", VALUE_BOOLEAN, NULL,
-                   .help = "Push a build of uncommitted sources too", .trust = TRUST_IF_ON},
+                   .help = "Push a build of uncommitted sources too", .trust = TRUST_IF_ON,
+                   .in_checks = CHECKS_NEVER},
     [KEY_TRUSTED_KEYS] = {"trusted_keys", "trusted-key", VALUE_LIST, "KEY",
                           .help = "Take only snapshots that such a key signed",
                           .parse = parse_public_key, .trust = TRUST_SIGNERS},
@@ -240,13 +246,21 @@ gboolean settings_add(Settings *settings, Key key, const char *value, const char
                       const char *base, GError **error)
 {
     Setting *setting = g_new(Setting, 1);
-    *setting = (Setting){key, g_strdup(value), g_strdup(origin), g_strdup(base), 0};
+    *setting = (Setting){
+        .key = key, .value = g_strdup(value), .origin = g_strdup(origin), .base = g_strdup(base)};
     if (!read_value(setting, error)) {
         setting_free(setting);
         return FALSE;
     }
     g_ptr_array_add(settings, setting);
     return TRUE;
+}
+
+void settings_view_section(Settings *view, const Settings *settings, Section section)
+{
+    for (guint i = 0; i < settings->len; i++)
+        if (((Setting *)settings->pdata[i])->section == section)
+            g_ptr_array_add(view, settings->pdata[i]);
 }
 
 const Setting *settings_next(const Settings *settings, Key key, guint *index)

@@ -78,12 +78,27 @@ typedef enum {
     TRUST_SIGNERS,          /* beside the user's keys, or a remote; adding or dropping one */
 } TrustClass;
 
+/* When a check takes a value that a config gives outside its "check" section. */
+typedef enum {
+    CHECKS_IF_NARROWING, /* if by its trust class it does not widen */
+    CHECKS_IF_PUBLIC, /* the same, from a config that is a source: elsewhere it may be a secret */
+    CHECKS_FROM_USER, /* the same, and any from the user's config: it describes the machine */
+    CHECKS_ALWAYS,    /* it gives a check's command nothing */
+    CHECKS_NEVER,     /* it is about the checkout or a remote, which a check leaves alone */
+} InChecks;
+
+typedef enum {
+    SECTION_TOP, /* and flags */
+    SECTION_CHECK,
+} Section;
+
 typedef struct {
     Key key;
     char *value;
     char *origin;  /* "flag --ro", or "FILE:LINE" */
     char *base;    /* the directory that a relative path starts from */
     gint64 number; /* of a limit or a size */
+    Section section;
 } Setting;
 
 typedef struct {
@@ -97,6 +112,7 @@ typedef struct {
     gboolean is_path;     /* an approval is of the place that it leads to */
     const char *fallback; /* the default; NULL for none, or false */
     TrustClass trust;
+    InChecks in_checks;
 } KeyInfo;
 
 const KeyInfo *key_info(Key key);
@@ -110,6 +126,9 @@ Settings *settings_new(void);
 /* Checks the value. The error does not repeat the origin. */
 gboolean settings_add(Settings *settings, Key key, const char *value, const char *origin,
                       const char *base, GError **error);
+
+/* Adds the settings of one section to an array that does not own them. */
+void settings_view_section(Settings *view, const Settings *settings, Section section);
 
 /* Steps through the settings of one key: start with *index at 0. */
 const Setting *settings_next(const Settings *settings, Key key, guint *index);

@@ -8,7 +8,7 @@
 #include "policy/config.h"
 #include "policy/resolve.h"
 
-static char *describe(const Setting *setting, const Checkout *checkout)
+char *widening_describe(const Setting *setting, const Checkout *checkout)
 {
     const char *name = key_info(setting->key)->name;
     if (!key_info(setting->key)->is_path)
@@ -67,8 +67,8 @@ static gboolean may_widen(const Setting *setting, const Settings *repository, co
     return TRUE;
 }
 
-static gboolean judge(const Setting *setting, const Settings *repository, const Settings *user,
-                      const Checkout *checkout, gboolean *widens, GError **error)
+gboolean widening_judge(const Setting *setting, const Settings *repository, const Settings *user,
+                        const Checkout *checkout, gboolean *widens, GError **error)
 {
     *widens = may_widen(setting, repository, user);
     return key_info(setting->key)->trust != TRUST_UNLESS_SOURCE ||
@@ -85,24 +85,32 @@ Widening *widening_find(const Settings *repository, const Settings *user, const 
                         GError **error)
 {
     g_autoptr(Widening) widening = g_new(Widening, 1);
-    *widening = (Widening){strings_new(), strings_new(), strings_new(), strings_new(), NULL};
+    *widening =
+        (Widening){.grants = strings_new(), .origins = strings_new(), .guards = strings_new()};
+    g_autoptr(Settings) repository_top = g_ptr_array_new();
+    g_autoptr(Settings) user_top = g_ptr_array_new();
+    settings_view_section(repository_top, repository, SECTION_TOP);
+    settings_view_section(user_top, user, SECTION_TOP);
     Hasher whole;
     hasher_init(&whole);
     for (guint i = 0; i < repository->len; i++) {
         const Setting *setting = repository->pdata[i];
-        g_autofree char *text = describe(setting, checkout);
+        g_autofree char *text = widening_describe(setting, checkout);
+        if (setting->section == SECTION_CHECK) {
+            g_autofree char *qualified = g_strconcat("check.", text, NULL);
+            hasher_add_text(&whole, qualified);
+            continue;
+        }
         hasher_add_text(&whole, text);
         gboolean widens;
-        if (!judge(setting, repository, user, checkout, &widens, error))
+        if (!widening_judge(setting, repository_top, user_top, checkout, &widens, error))
             return NULL;
         if (widens) {
             g_ptr_array_add(widening->grants, g_steal_pointer(&text));
             g_ptr_array_add(widening->origins, g_strdup(setting->origin));
-            continue;
-        }
-        g_ptr_array_add(widening->others, g_strdup(text));
-        if (is_guard(setting))
+        } else if (is_guard(setting)) {
             g_ptr_array_add(widening->guards, g_steal_pointer(&text));
+        }
     }
     widening->whole = hash_to_hex(hasher_finish(&whole));
     return g_steal_pointer(&widening);
@@ -112,17 +120,22 @@ void widening_free(Widening *widening)
 {
     g_ptr_array_unref(widening->grants);
     g_ptr_array_unref(widening->origins);
-    g_ptr_array_unref(widening->others);
     g_ptr_array_unref(widening->guards);
     g_free(widening->whole);
     g_free(widening);
+}
+
+static gboolean is_in_force(const Setting *setting, const Settings *settings)
+{
+    return key_info(setting->key)->type == VALUE_LIST ||
+           setting == settings_last(settings, setting->key);
 }
 
 static gboolean has_item(const Settings *settings, const Setting *item)
 {
     const Setting *other;
     for (guint i = 0; (other = settings_next(settings, item->key, &i));)
-        if (g_str_equal(other->value, item->value))
+        if (g_str_equal(other->value, item->value) && is_in_force(other, settings))
             return TRUE;
     return FALSE;
 }
@@ -159,6 +172,17 @@ static gboolean is_loosening_addition(const Setting *setting, const Settings *ol
     return (trust == TRUST_IDENTITY || trust == TRUST_SIGNERS) && !has_item(old, setting);
 }
 
+static gboolean loosens(const Settings *old, const Settings *now)
+{
+    for (guint i = 0; i < old->len; i++)
+        if (is_in_force(old->pdata[i], old) && !is_kept(old->pdata[i], now))
+            return TRUE;
+    for (guint i = 0; i < now->len; i++)
+        if (is_in_force(now->pdata[i], now) && is_loosening_addition(now->pdata[i], old))
+            return TRUE;
+    return FALSE;
+}
+
 gboolean widening_loosens_config(const char *checkout, const char *workspace)
 {
     g_autofree char *old_file = path_join(checkout, CONFIG_NAME);
@@ -169,11 +193,14 @@ gboolean widening_loosens_config(const char *checkout, const char *workspace)
         return TRUE;
     config_read(old_file, checkout, old, NULL);
     config_read(new_file, checkout, now, NULL);
-    for (guint i = 0; i < old->len; i++)
-        if (!is_kept(old->pdata[i], now))
+    /* First as runs see the files, then with what checks put on top. */
+    g_autoptr(Settings) old_view = g_ptr_array_new();
+    g_autoptr(Settings) now_view = g_ptr_array_new();
+    for (Section section = SECTION_TOP; section <= SECTION_CHECK; section++) {
+        settings_view_section(old_view, old, section);
+        settings_view_section(now_view, now, section);
+        if (loosens(old_view, now_view))
             return TRUE;
-    for (guint i = 0; i < now->len; i++)
-        if (is_loosening_addition(now->pdata[i], old))
-            return TRUE;
+    }
     return FALSE;
 }

@@ -9,10 +9,15 @@
 typedef struct {
     GPtrArray *grants;
     GPtrArray *origins; /* of each grant */
-    GPtrArray *others;  /* the settings that are not grants */
     GPtrArray *guards;  /* those that narrow the grants again, and so must not go unnoticed */
-    char *whole;        /* a hash of all the settings */
+    char *whole;        /* a hash of all the settings, those for checks too */
 } Widening;
+
+char *widening_describe(const Setting *setting, const Checkout *checkout);
+
+/* Whether one of the settings in `repository` gives more than those in `user` do. */
+gboolean widening_judge(const Setting *setting, const Settings *repository, const Settings *user,
+                        const Checkout *checkout, gboolean *widens, GError **error);
 
 Widening *widening_find(const Settings *repository, const Settings *user, const Checkout *checkout,
                         GError **error);
@@ -20,5 +25,5 @@ void widening_free(Widening *widening);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widening, widening_free)
 
 /* Whether the config in the directory `workspace` lacks a restriction of the one in `checkout`, or
- * names another project. A command must not be able to loosen the next run that way. */
+ * names another project. A command must not be able to loosen a later run or check that way. */
 gboolean widening_loosens_config(const char *checkout, const char *workspace);

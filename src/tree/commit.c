@@ -145,7 +145,7 @@ static gboolean add_listing(Reading *reading, const char *prefix, const char *co
         prefix, commit);
 }
 
-Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
+Tree *commit_read_tree(Objects *objects, const Commit *commit, Submodules *choice, GError **error)
 {
     g_autoptr(Tree) tree = tree_new();
     g_autoptr(GPtrArray) submodules = strings_new();
@@ -155,8 +155,15 @@ Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error)
     gboolean done = add_listing(&reading, "", commit->id, error);
     if (submodules->len > 0 && !objects->alternates)
         find_submodule_objects(objects);
-    for (guint i = 0; done && i < submodules->len; i += 2)
-        done = add_listing(&reading, submodules->pdata[i], submodules->pdata[i + 1], error);
+    for (guint i = 0; done && i < submodules->len; i += 2) {
+        const char *path = submodules->pdata[i];
+        if (g_ptr_array_find_with_equal_func((GPtrArray *)choice->unwanted, path, g_str_equal,
+                                             NULL))
+            strings_add_once(choice->left_out, path);
+        else if (!(done = add_listing(&reading, path, submodules->pdata[i + 1], error)) &&
+                 !reading.refused)
+            choice->missing = g_strdup(path);
+    }
     if (!done || !raw_finish_tree(tree, error)) {
         error_prefix(error, "cannot read commit %.12s", commit->id);
         return NULL;

@@ -33,8 +33,14 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
 /* The ids of the commits in "A..B", oldest first. */
 GStrv commit_list_range(const Checkout *checkout, const char *range, GError **error);
 
+typedef struct {
+    const GPtrArray *unwanted; /* the paths of those that are to be empty directories */
+    GPtrArray *left_out;       /* receives each of these that the commit has, once */
+    char *missing;             /* after a failure: the path of the one that is not here, or NULL */
+} Submodules;
+
 /* With its submodules. Refuses a tree that could not be written out safely, and names the entry. */
-Tree *commit_read_tree(Objects *objects, const Commit *commit, GError **error);
+Tree *commit_read_tree(Objects *objects, const Commit *commit, Submodules *choice, GError **error);
 
 /* The paths at which two commits differ. */
 GPtrArray *commit_list_differences(const Checkout *checkout, const Commit *a, const Commit *b,

@@ -149,6 +149,34 @@ def test_missing_submodule_is_named_and_not_fetched(nested):
     assert "'libs/middle/inner'" in check_error(clone)
 
 
+@pytest.mark.parametrize("cwd", [".", "libs", "other/deep"])
+def test_error_gives_the_flag_that_leaves_a_submodule_out(nested, cwd):
+    nested.git("mv", "libs/middle", "libs/it's here")
+    commit_files(nested, {"other/deep/file": ""})
+    clone = nested.clone("clone")
+    flag = "--without" + check_error(clone, cwd=cwd).split("--without")[1]
+    result = check(clone, "ls", "-A", "/berth/workspace/libs/it's here", flags=flag, cwd=cwd)
+    assert result.stdout == "" and "submodule left out" in result.messages[-1]
+    assert (result.report["without"], result.report["hermetic"]) == (["libs/it's here"], False)
+
+
+def test_submodule_is_left_out_of_that_check_alone(nested):
+    assert_recorded_submodules(nested)
+    files = seen_files(nested, "--without libs/middle/inner/ --git --pin file")
+    assert "libs/middle/file" in files and "libs/middle/inner/file" not in files
+    both = check(nested, "true", flags="--without libs/middle/inner --without libs/middle")
+    assert both.report["without"] == ["libs/middle"]
+    assert_recorded_submodules(nested)
+
+
+def test_only_a_submodule_can_be_left_out(nested):
+    for path in "file", "libs", ".":
+        assert "no submodule" in check_error(nested, f"--without {path}")
+    earlier = check(nested, "true", flags="HEAD~ --without libs/middle")
+    assert "no 'libs/middle'" in earlier.stderr
+    assert (earlier.report["without"], earlier.report["hermetic"]) == ([], True)
+
+
 @pytest.mark.parametrize("filter, named", [("blob:none", "main.c"), ("tree:0", "missing")])
 def test_partial_clone_is_not_filled(site, project, filter, named):
     commit_files(project, {"main.c": "two"})

@@ -67,9 +67,9 @@ def test_trust_covers_exactly_the_approved_settings(project):
     assert result.stdout == "\n" and "berth trust" in result.stderr
 
 
-def test_users_config_counts_but_exports_nothing(site, project):
-    site.home.write(".config/berth/config.yaml", "net: true\nexport: [app]\n")
-    assert caveat_kinds(check(project, "make", "app")) == {"network"}
+def test_users_config_exports_nothing(site, project):
+    site.home.write(".config/berth/config.yaml", "export: [app]\n")
+    check(project, "make", "app")
     assert not (project / "app").exists()
 
 
