@@ -105,11 +105,11 @@ typedef struct {
     const char *name; /* in a config file */
     const char *flag; /* a boolean's flag that starts with "no-" sets it to false */
     ValueType type;
+    gboolean is_path; /* an approval is of the place that it leads to */
     const char *placeholder;
     const char *help;
     /* Checks a text or a list's item, and sets `number`. NULL takes any. */
     gboolean (*parse)(Setting *setting, GError **error);
-    gboolean is_path;     /* an approval is of the place that it leads to */
     const char *fallback; /* the default; NULL for none, or false */
     TrustClass trust;
     InChecks in_checks;
