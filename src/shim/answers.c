@@ -91,7 +91,7 @@ DECLARE_NEXT(readlinkat);
 EXPORT ssize_t readlinkat(int dir, const char *path, char *buffer, size_t size)
 {
     char target[PATH_MAX];
-    ssize_t length = NEXT(readlinkat)(dir, AT(dir, path), target, size ? sizeof target - 1 : 0);
+    ssize_t length = NEXT(readlinkat)(dir, AT_END(dir, path), target, size ? sizeof target - 1 : 0);
     if (length < 0)
         return length;
     target[length] = 0;

@@ -21,6 +21,8 @@ int __open64_2(const char *path, int flags);
 int __openat_2(int dir, const char *path, int flags);
 int __openat64_2(int dir, const char *path, int flags);
 
+#define OPENED(dir) (flags & O_NOFOLLOW ? AT_END(dir, path) : AT(dir, path))
+
 #define WRAP_OPEN(name, parameters, arguments)                                                     \
     DECLARE_NEXT(name);                                                                            \
     EXPORT int name parameters                                                                     \
@@ -34,14 +36,14 @@ int __openat64_2(int dir, const char *path, int flags);
     }                                                                                              \
     DECLARE_NEXT_END
 
-WRAP_OPEN(open, (const char *path, int flags, ...), (IN(path), flags, mode));
-WRAP_OPEN(open64, (const char *path, int flags, ...), (IN(path), flags, mode));
-WRAP_OPEN(openat, (int dir, const char *path, int flags, ...), (dir, AT(dir, path), flags, mode));
-WRAP_OPEN(openat64, (int dir, const char *path, int flags, ...), (dir, AT(dir, path), flags, mode));
-WRAP(int, __open_2, (const char *path, int flags), (IN(path), flags));
-WRAP(int, __open64_2, (const char *path, int flags), (IN(path), flags));
-WRAP(int, __openat_2, (int dir, const char *path, int flags), (dir, AT(dir, path), flags));
-WRAP(int, __openat64_2, (int dir, const char *path, int flags), (dir, AT(dir, path), flags));
+WRAP_OPEN(open, (const char *path, int flags, ...), (OPENED(AT_FDCWD), flags, mode));
+WRAP_OPEN(open64, (const char *path, int flags, ...), (OPENED(AT_FDCWD), flags, mode));
+WRAP_OPEN(openat, (int dir, const char *path, int flags, ...), (dir, OPENED(dir), flags, mode));
+WRAP_OPEN(openat64, (int dir, const char *path, int flags, ...), (dir, OPENED(dir), flags, mode));
+WRAP(int, __open_2, (const char *path, int flags), (OPENED(AT_FDCWD), flags));
+WRAP(int, __open64_2, (const char *path, int flags), (OPENED(AT_FDCWD), flags));
+WRAP(int, __openat_2, (int dir, const char *path, int flags), (dir, OPENED(dir), flags));
+WRAP(int, __openat64_2, (int dir, const char *path, int flags), (dir, OPENED(dir), flags));
 WRAP(int, creat, (const char *path, mode_t mode), (IN(path), mode));
 WRAP(int, creat64, (const char *path, mode_t mode), (IN(path), mode));
 WRAP(FILE *, fopen, (const char *path, const char *mode), (IN(path), mode));
@@ -72,7 +74,7 @@ static size_t measure_link(int dir, const char *real, size_t size)
     DECLARE_NEXT(name);                                                                            \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
-        path = AT(dir, path);                                                                      \
+        path = AT_END(dir, path);                                                                  \
         int result = NEXT(name) arguments;                                                         \
         if (result == 0 && S_ISLNK(st->mode))                                                      \
             st->size = (__typeof__(st->size))measure_link(dir, path, (size_t)st->size);            \

@@ -204,7 +204,8 @@ __attribute__((noinline)) static Loaded load(const char *name, int flags, const 
     return (Loaded){true, handle ? handle : NEXT(dlopen)(real, flags)};
 }
 
-/* The loader searches by the run path of the caller, so this has to be a tail call. */
+/* The loader searches by the run path of the caller, so this has to be a tail call.
+ * meson.build sees to that. */
 EXPORT void *dlopen(const char *name, int flags)
 {
     Loaded loaded =

@@ -238,6 +238,31 @@ const char *map_in(int dir, const char *path, char *buffer)
     return real;
 }
 
+bool map_may_be_link(const char *real)
+{
+    map_load();
+    const char *slash = real ? strrchr(real, '/') : NULL, *name = slash ? slash + 1 : real;
+    for (size_t i = 0; name && table.name_bytes[(unsigned char)*name] && i < table.count; i++)
+        if (strcmp(strrchr(table.mappings[i].inside, '/') + 1, name) == 0)
+            return true;
+    return false;
+}
+
+const char *map_past_link(int dir, const char *real, char *buffer)
+{
+    int saved = errno;
+    const Mapping *mapping = NULL;
+    const char *rest = "";
+    if (shim_syscall(SYS_readlinkat, dir, (long)real, (long)buffer, 1) > 0) {
+        int fd = (int)shim_syscall(SYS_openat, dir, (long)real, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0);
+        if (fd >= 0 && find_directory(fd, buffer))
+            mapping = find(map_out(buffer, buffer), false, &rest);
+        shim_syscall(SYS_close, fd, 0, 0, 0);
+    }
+    errno = saved;
+    return mapping && !*rest ? join(buffer, mapping->real, strlen(mapping->real), "") : real;
+}
+
 bool map_holds(const char *real)
 {
     return find(real, true, &(const char *){NULL});

@@ -19,6 +19,12 @@ bool map_concerns(const char *path);
 /* `path` itself, or the real path in `buffer`. A relative one starts at `dir`. */
 const char *map_in(int dir, const char *path, char *buffer);
 
+/* A mapping within another is a symlink on disk. These find one at the end of a real path, however
+ * the path gets there: the first judges by the last component, and the second returns `real` itself
+ * or, in `buffer`, what the link stands for. */
+bool map_may_be_link(const char *real);
+const char *map_past_link(int dir, const char *real, char *buffer);
+
 /* Whether a real path lies in a mapping. */
 bool map_holds(const char *real);
 

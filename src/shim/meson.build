@@ -1,13 +1,16 @@
-# These run inside other people's programs, so no sanitizer; and dlopen() needs its tail call.
-plain = ['b_sanitize=none', 'optimization=2']
+# These run inside other people's programs, so they are not instrumented.
+plain = ['b_sanitize=none', 'b_coverage=false', 'b_pgo=off', 'optimization=2']
+
+# dlopen() needs its tail call. Unlike an option, a target's arguments override the builder's CFLAGS.
+tail_calls = ['-O2', '-foptimize-sibling-calls']
 
 shared_module(
   'shim',
-  'answers.c', 'environment.c', 'exec.c', 'files.c', 'image.c', 'libraries.c', 'map.c',
-  'program.c', 'raw.c', 'setup.c', 'shell.c', 'sockets.c', 'temporary.c', 'walks.c',
+  'answers.c', 'environment.c', 'exec.c', 'files.c', 'image.c', 'libraries.c', 'listings.c',
+  'map.c', 'program.c', 'raw.c', 'setup.c', 'shell.c', 'sockets.c', 'temporary.c', 'walks.c',
   name_prefix: '',
   include_directories: include_directories('..'),
-  c_args: ['-ftls-model=initial-exec', '-fno-delete-null-pointer-checks'],
+  c_args: ['-ftls-model=initial-exec', '-fno-delete-null-pointer-checks', tail_calls],
   link_args: ['-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
   gnu_symbol_visibility: 'hidden',
   override_options: plain,

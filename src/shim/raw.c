@@ -1,6 +1,7 @@
 /* syscall(), through which libuv, Rust and others reach calls that are newer than their libc. */
 #include "shim/shim.h"
 
+#include <dirent.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
 #include <sys/socket.h>
@@ -72,6 +73,8 @@ static bool call_stand_in(long number, const long *a, long *result)
         *result = getcwd((char *)a[0], (size_t)a[1]) ? (long)strlen((char *)a[0]) + 1 : -1;
     else if (number == SYS_readlinkat)
         *result = readlinkat((int)a[0], (char *)a[1], (char *)a[2], (size_t)a[3]);
+    else if (number == SYS_getdents64)
+        *result = getdents64((int)a[0], (void *)a[1], (unsigned)a[2]);
     else if (number == SYS_statx)
         *result = statx((int)a[0], (char *)a[1], (int)a[2], (unsigned)a[3], (struct statx *)a[4]);
 #ifdef SYS_readlink

@@ -37,6 +37,10 @@ void *next_find(Next *next);
 #define AT(dir, path) (map_concerns(path) ? map_in(dir, path, alloca(PATH_MAX)) : (path))
 #define IN(path) AT(AT_FDCWD, path)
 
+/* The same for a call that does not follow a symlink at the end of its path. */
+#define AT_END(dir, path)                                                                          \
+    (map_may_be_link(path) ? map_past_link(dir, AT(dir, path), alloca(PATH_MAX)) : AT(dir, path))
+
 /* Defines a stand-in that only calls libc's function with other arguments. */
 #define WRAP(type, name, parameters, arguments)                                                    \
     DECLARE_NEXT(name);                                                                            \

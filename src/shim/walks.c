@@ -1,83 +1,28 @@
-/* Calls that list directories. */
+/* Calls that walk a tree. libc does that without the stand-ins, so it takes a mapping that is a
+ * symlink on disk for a symlink, and has to be led past it. */
 #include "shim/shim.h"
 
-#include <dirent.h>
 #include <fts.h>
 #include <ftw.h>
-#include <glob.h>
 #include <stdlib.h>
-
-WRAP(DIR *, opendir, (const char *path), (IN(path)));
-
-/* A mapping may be a symlink on disk, and a listing has to say of it what lstat() does. */
-static unsigned char find_type(DIR *dir, const char *name, unsigned char type)
-{
-    if (type != DT_LNK || !map_concerns(name))
-        return type;
-    int saved = errno;
-    struct stat st;
-    if (fstatat(dirfd(dir), name, &st, AT_SYMLINK_NOFOLLOW) == 0)
-        type = (unsigned char)IFTODT(st.st_mode);
-    errno = saved;
-    return type;
-}
-
-#define WRAP_READ(name, Entry)                                                                     \
-    DECLARE_NEXT(name);                                                                            \
-    EXPORT struct Entry *name(DIR *dir)                                                            \
-    {                                                                                              \
-        struct Entry *entry = NEXT(name)(dir);                                                     \
-        if (entry)                                                                                 \
-            entry->d_type = find_type(dir, entry->d_name, entry->d_type);                          \
-        return entry;                                                                              \
-    }                                                                                              \
-    DECLARE_NEXT_END
-
-WRAP_READ(readdir, dirent);
-WRAP_READ(readdir64, dirent64);
-
-#define WRAP_SCAN(name, at_name, Entry)                                                            \
-    WRAP(int, at_name,                                                                             \
-         (int dir, const char *path, struct Entry ***list, int (*keep)(const struct Entry *),      \
-          int (*compare)(const struct Entry **, const struct Entry **)),                           \
-         (dir, AT(dir, path), list, keep, compare));                                               \
-    WRAP(int, name,                                                                                \
-         (const char *path, struct Entry ***list, int (*keep)(const struct Entry *),               \
-          int (*compare)(const struct Entry **, const struct Entry **)),                           \
-         (IN(path), list, keep, compare))
-
-WRAP_SCAN(scandir, scandirat, dirent);
-WRAP_SCAN(scandir64, scandirat64, dirent64);
-
-/* glob() builds its answers from the pattern, so it only needs the stand-ins to look with. */
-#define WRAP_GLOB(name, suffix)                                                                    \
-    DECLARE_NEXT(name);                                                                            \
-    EXPORT int name(const char *pattern, int flags, int (*complain)(const char *, int),            \
-                    name##_t *found)                                                               \
-    {                                                                                              \
-        if (!(flags & GLOB_ALTDIRFUNC)) {                                                          \
-            found->gl_opendir = (void *)opendir;                                                   \
-            found->gl_readdir = (void *)readdir##suffix;                                           \
-            found->gl_closedir = (void *)closedir;                                                 \
-            found->gl_stat = stat##suffix;                                                         \
-            found->gl_lstat = lstat##suffix;                                                       \
-        }                                                                                          \
-        return NEXT(name)(pattern, flags | GLOB_ALTDIRFUNC, complain, found);                      \
-    }                                                                                              \
-    DECLARE_NEXT_END
-
-WRAP_GLOB(glob, );
-WRAP_GLOB(glob64, 64);
+#include <unistd.h>
 
 /* A callback has no argument of its own, and may start another walk. */
 typedef struct {
     int (*visit)(const char *, const void *, int, struct FTW *);
+    int (*start)(const char *, void *, int, int); /* libc's nftw() or nftw64() */
+    int (*examine)(const char *, void *);         /* the stat() that goes with it */
+    int fds;
+    int flags;
     const char *path;
     size_t size;
     size_t real_size;
+    int level; /* above 0 within a mapping, whose top the outer walk reports */
 } Walk;
 
 static __thread const Walk *current;
+
+static int visit_new(const char *real, const void *st, int type, struct FTW *position);
 
 static size_t measure(const char *path)
 {
@@ -87,49 +32,91 @@ static size_t measure(const char *path)
     return size;
 }
 
-/* ftw() passes no position, and its callbacks read none. */
-static int visit_inside(const char *real, const void *st, int type, struct FTW *position,
-                        bool has_position)
+static int walk_within(const char *path, const char *real, int level)
+{
+    const Walk *outer = current;
+    Walk walk = *outer;
+    walk.path = path;
+    walk.size = measure(path);
+    walk.real_size = measure(real);
+    walk.level = level;
+    current = &walk;
+    int result = walk.start(real, (void *)visit_new, walk.fds, walk.flags);
+    current = outer;
+    return result;
+}
+
+/* `link` and `st` are a struct stat or a struct stat64, which both start with the device. */
+static int visit_mapping(const char *path, const char *real, const void *link, struct FTW *position)
 {
     const Walk *walk = current;
-    const char *rest = real + strnlen(real, walk->real_size);
-    char *path = alloca(walk->size + strlen(rest) + 1);
-    stpcpy(mempcpy(path, walk->path, walk->size), rest);
-    const char *slash = strrchr(path, '/');
-    struct FTW moved = {slash ? (int)(slash + 1 - path) : 0, has_position ? position->level : 0};
-    return walk->visit(path, st, type, &moved);
+    struct stat64 st;
+    if (walk->examine(real, &st) < 0)
+        return walk->visit(path, link, FTW_NS, position);
+    if (walk->flags & FTW_MOUNT && memcmp(&st, link, sizeof(dev_t)) != 0)
+        return 0;
+    int dir = open(real, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dir < 0)
+        return walk->visit(path, &st, errno == ENOTDIR ? FTW_F : FTW_DNR, position);
+    close(dir);
+    int level = position->level;
+    int result = walk->flags & FTW_DEPTH ? 0 : walk->visit(path, &st, FTW_D, position);
+    if (result == 0)
+        result = walk_within(path, real, level);
+    return result == 0 && walk->flags & FTW_DEPTH ? walk->visit(path, &st, FTW_DP, position)
+                                                  : result;
 }
 
 static int visit_new(const char *real, const void *st, int type, struct FTW *position)
 {
-    return visit_inside(real, st, type, position, true);
+    const Walk *walk = current;
+    if (walk->level > 0 && position->level == 0)
+        return 0;
+    const char *rest = real + strnlen(real, walk->real_size);
+    char *path = alloca(walk->size + strlen(rest) + 1);
+    stpcpy(mempcpy(path, walk->path, walk->size), rest);
+    const char *slash = strrchr(path, '/');
+    struct FTW moved = {slash ? (int)(slash + 1 - path) : 0, walk->level + position->level};
+    const char *link = walk->flags & FTW_CHDIR ? real + position->base : real;
+    const char *past = type == FTW_SL && map_may_be_link(link)
+                           ? map_past_link(AT_FDCWD, link, alloca(PATH_MAX))
+                           : link;
+    return past == link ? walk->visit(path, st, type, &moved)
+                        : visit_mapping(path, past, st, &moved);
 }
 
+/* ftw() follows every symlink. It passes no position, and its callbacks read none. */
 static int visit_old(const char *real, const void *st, int type)
 {
-    return visit_inside(real, st, type, NULL, false);
+    return visit_new(real, st, type, &(struct FTW){0});
 }
 
-#define WRAP_WALK(name, stand_in, parameters, ...)                                                 \
+#define WRAP_WALK(name, stand_in, suffix, options, parameters, ...)                                \
     DECLARE_NEXT(name);                                                                            \
     EXPORT int name parameters                                                                     \
     {                                                                                              \
-        const char *real = IN(path);                                                               \
-        if (real == path)                                                                          \
-            return NEXT(name)(path, visit, __VA_ARGS__);                                           \
+        const char *real = AT_END(AT_FDCWD, path);                                                 \
         const Walk *outer = current;                                                               \
-        current = &(Walk){(void *)visit, path, measure(path), measure(real)};                      \
+        current = &(Walk){.visit = (void *)visit,                                                  \
+                          .start = (void *)NEXT(name),                                             \
+                          .examine = (void *)stat##suffix,                                         \
+                          .fds = fds,                                                              \
+                          .flags = (options),                                                      \
+                          .path = path,                                                            \
+                          .size = measure(path),                                                   \
+                          .real_size = measure(real)};                                             \
         int result = NEXT(name)(real, (void *)(stand_in), __VA_ARGS__);                            \
         current = outer;                                                                           \
         return result;                                                                             \
     }                                                                                              \
     DECLARE_NEXT_END
 
-WRAP_WALK(ftw, visit_old, (const char *path, __ftw_func_t visit, int fds), fds);
-WRAP_WALK(ftw64, visit_old, (const char *path, __ftw64_func_t visit, int fds), fds);
-WRAP_WALK(nftw, visit_new, (const char *path, __nftw_func_t visit, int fds, int flags), fds, flags);
-WRAP_WALK(nftw64, visit_new, (const char *path, __nftw64_func_t visit, int fds, int flags), fds,
-          flags);
+WRAP_WALK(ftw, visit_old, , 0, (const char *path, __ftw_func_t visit, int fds), fds);
+WRAP_WALK(ftw64, visit_old, 64, 0, (const char *path, __ftw64_func_t visit, int fds), fds);
+WRAP_WALK(nftw, visit_new, , flags, (const char *path, __nftw_func_t visit, int fds, int flags),
+          fds, flags);
+WRAP_WALK(nftw64, visit_new, 64, flags,
+          (const char *path, __nftw64_func_t visit, int fds, int flags), fds, flags);
 
 /* Its entries hold their paths in one buffer of libc's, so these stay real. */
 #define WRAP_TREE(name, Tree, Entry)                                                               \
@@ -150,3 +137,26 @@ WRAP_WALK(nftw64, visit_new, (const char *path, __nftw64_func_t visit, int fds, 
 
 WRAP_TREE(fts_open, FTS, FTSENT);
 WRAP_TREE(fts64_open, FTS64, FTSENT64);
+
+static bool is_mapping(const char *real)
+{
+    return map_may_be_link(real) && map_past_link(AT_FDCWD, real, alloca(PATH_MAX)) != real;
+}
+
+/* Under FTS_NOSTAT, libc does not look at what it takes for no directory. */
+#define WRAP_STEP(prefix, Tree, Entry)                                                             \
+    DECLARE_NEXT(prefix##_read);                                                                   \
+    EXPORT Entry *prefix##_read(Tree *tree)                                                        \
+    {                                                                                              \
+        Entry *entry = NEXT(prefix##_read)(tree);                                                  \
+        if (!entry || (entry->fts_info != FTS_SL && entry->fts_info != FTS_NSOK) ||                \
+            !is_mapping(entry->fts_accpath))                                                       \
+            return entry;                                                                          \
+        entry->fts_info = FTS_SL;                                                                  \
+        prefix##_set(tree, entry, FTS_FOLLOW);                                                     \
+        return NEXT(prefix##_read)(tree);                                                          \
+    }                                                                                              \
+    DECLARE_NEXT_END
+
+WRAP_STEP(fts, FTS, FTSENT);
+WRAP_STEP(fts64, FTS64, FTSENT64);

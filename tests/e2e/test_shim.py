@@ -189,3 +189,14 @@ def test_listing_shows_the_stand_in_for_git_as_a_directory(project):
     """Otherwise `find -name .git -prune` skips the next directory too."""
     script = "import os; print([entry.name for entry in os.scandir() if entry.is_symlink()])"
     assert project.run("python3", "-IS", "-c", script, flags="--backend shim").stdout == "[]\n"
+
+
+def test_every_way_to_list_sees_mount_points_as_what_they_show(site, project):
+    install(project, "probe", "listing_calls.c")
+    project.populate({f"{name}/x.c": "" for name in "abcd"}).symlink("a/top", "..")
+    project.commit()
+    script = """touch data/file a/deep/file; ./probe . $PWD a/.. a/top/ a | sort
+                find . -name .git -prune -o -name x.c -print | wc -l"""
+    output = alike(project, script, flags="--volume one:data --volume two:a/deep")
+    assert "scandir .git 4\n" in output and "/.git/HEAD HEAD 0 2" in output
+    assert "fts 0 file 3" in output and output.endswith("\n4\n")
