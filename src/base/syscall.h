@@ -14,6 +14,9 @@ enum {
     MOUNT_NO_SUID = 0x2,
     MOUNT_NO_DEVICES = 0x4,
     MOUNT_NO_EXEC = 0x8,
+    MOUNT_NO_ATIME = 0x10,
+    MOUNT_STRICT_ATIME = 0x20,
+    MOUNT_NO_DIR_ATIME = 0x80,
 };
 
 static inline int sys_openat2(int dir, const char *path, int flags, mode_t mode, guint64 resolve)

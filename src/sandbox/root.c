@@ -1,6 +1,7 @@
 #include "sandbox/root.h"
 
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/dir.h"
 #include "base/error.h"
@@ -18,6 +19,7 @@
 typedef struct {
     int root;
     int back_room;
+    int host_proc;
     int pins;
     GHashTable *pinned;
     GPtrArray *above;   /* the rules that enclose the current one */
@@ -47,6 +49,22 @@ static int open_source(const Site *site, const Rule *rule, int target)
     return file_open_at(site->back_room, S_ISDIR(st.st_mode) ? "directory" : "file", O_PATH, 0);
 }
 
+/* In a user namespace, the kernel mounts a new /proc only with the atime flags of the host's.
+ * Copies of mounts keep theirs, and no other filesystem of the sandbox has that rule. */
+static int make_proc(const Site *site, unsigned attributes)
+{
+    struct statvfs host;
+    if (fstatvfs(site->host_proc, &host) < 0)
+        return -1;
+    if (host.f_flag & ST_NOATIME)
+        attributes |= MOUNT_NO_ATIME;
+    else if (!(host.f_flag & ST_RELATIME))
+        attributes |= MOUNT_STRICT_ATIME;
+    if (host.f_flag & ST_NODIRATIME)
+        attributes |= MOUNT_NO_DIR_ATIME;
+    return sys_new_mount("proc", NULL, attributes);
+}
+
 static int make_mount(const Site *site, const Rule *rule, int target)
 {
     static const char *const open_to_all[] = {"mode", "1777", NULL};
@@ -57,8 +75,7 @@ static int make_mount(const Site *site, const Rule *rule, int target)
     if (rule->kind == RULE_TERMINALS)
         return sys_new_mount("devpts", terminals, MOUNT_NO_SUID | MOUNT_NO_EXEC);
     if (rule->kind == RULE_PROC)
-        return sys_new_mount("proc", NULL,
-                             MOUNT_NO_SUID | MOUNT_NO_DEVICES | MOUNT_NO_EXEC | read_only);
+        return make_proc(site, MOUNT_NO_SUID | MOUNT_NO_DEVICES | MOUNT_NO_EXEC | read_only);
 
     /* A device can be written through a read-only mount; its node then cannot be changed. */
     unsigned attributes = rule->kind == RULE_DEVICE && !read_only
@@ -139,9 +156,9 @@ static gboolean enforce(Site *site, const Rule *rule)
 static gboolean furnish(Site *site)
 {
     static const char *const options[] = {"mode", "0755", NULL};
-    auto_fd int place = open(BUILD_SITE, O_PATH | O_CLOEXEC);
     site->root = sys_new_mount("tmpfs", options, MOUNT_NO_SUID | MOUNT_NO_DEVICES);
-    if (place < 0 || site->root < 0 || sys_attach_mount(site->root, place) < 0 ||
+    if (site->host_proc < 0 || site->root < 0 ||
+        sys_attach_mount(site->root, site->host_proc) < 0 ||
         (site->back_room = dir_make_at(site->root, BACK_ROOM, 0755)) < 0)
         return FALSE;
     return mkdirat(site->back_room, "directory", 0) == 0 &&
@@ -166,7 +183,13 @@ gboolean root_enter(const GPtrArray *rules, GError **error)
     g_autoptr(GHashTable) pinned = string_set_new();
     g_autoptr(GPtrArray) above = g_ptr_array_new();
     g_autoptr(GPtrArray) sealing = g_ptr_array_new();
-    Site site = {-1, -1, 0, pinned, above, sealing};
+    auto_fd int host_proc = open(BUILD_SITE, O_PATH | O_CLOEXEC);
+    Site site = {.root = -1,
+                 .back_room = -1,
+                 .host_proc = host_proc,
+                 .pinned = pinned,
+                 .above = above,
+                 .sealing = sealing};
 
     mode_t mask = umask(0);
     gboolean done = furnish(&site) || error_errno(error, "cannot make the sandbox's root");
