@@ -233,6 +233,9 @@ cli_sources = files(
 )
 
 remote_sources = files(
+  'remote/helper/aws_file.c',
+  'remote/helper/aws_keys.c',
+  'remote/helper/aws_profile.c',
   'remote/helper/chunker.c',
   'remote/helper/directory.c',
   'remote/helper/download.c',

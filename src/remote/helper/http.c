@@ -12,6 +12,7 @@ enum {
     FIRST_PAUSE_MS = 100,
     MIN_BYTES_PER_SECOND = 4096, /* of one connection; below that it counts as stalled */
     MAX_COMPLAINT = 64 * 1024,   /* the body of an error */
+    MAX_WORD = 40,               /* that a message repeats from an answer */
     FIRST_WITH_S3 = 0x075700,    /* libcurl 7.87 takes the payload's hash from the header */
 };
 
@@ -30,6 +31,7 @@ typedef struct {
     Blob blob;
     long status;
     curl_off_t retry_after;
+    char region[MAX_WORD + 1]; /* where S3 says that the bucket is */
     char problem[CURL_ERROR_SIZE];
 } Request;
 
@@ -39,6 +41,7 @@ void endpoint_clear(Endpoint *endpoint)
     g_free(endpoint->authorities);
     g_free(endpoint->header);
     g_free(endpoint->signing);
+    g_free(endpoint->region);
     g_free(endpoint->user);
     g_free(endpoint->password);
 }
@@ -69,6 +72,16 @@ static size_t take_body(char *data, G_GNUC_UNUSED size_t one, size_t size, void 
     return size;
 }
 
+static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t size, void *context)
+{
+    static const char name[] = "x-amz-bucket-region:";
+    Request *request = context;
+    g_autofree char *line = g_strndup(data, size);
+    if (g_ascii_strncasecmp(line, name, strlen(name)) == 0)
+        g_strlcpy(request->region, g_strstrip(line + strlen(name)), sizeof request->region);
+    return size;
+}
+
 static void set_endpoint(CURL *curl, const Endpoint *endpoint)
 {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -94,7 +107,7 @@ static struct curl_slist *list_headers(const Endpoint *endpoint, const Request *
 {
     struct curl_slist *headers =
         endpoint->header ? curl_slist_append(NULL, endpoint->header) : NULL;
-    if (request->content)
+    if (g_str_equal(request->method, "PUT"))
         headers = curl_slist_append(headers, "Content-Type: application/octet-stream");
     if (!endpoint->signing)
         return headers;
@@ -117,6 +130,8 @@ static CURLcode send_once(Http *http, Request *request)
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, request);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, request->problem);
     curl_easy_setopt(curl, CURLOPT_NOBODY, (long)g_str_equal(request->method, "HEAD"));
     if (request->content) {
@@ -140,29 +155,62 @@ static CURLcode send_once(Http *http, Request *request)
     return code;
 }
 
-static gboolean may_pass(CURLcode code, long status)
+/* The word after a tag in an error from AWS, or "". The rest of it may quote credentials. */
+static char *find_word(const Request *request, const char *tag, const char *characters)
 {
-    if (code == CURLE_OK)
-        return status == 429 || status >= 500;
-    return code == CURLE_PARTIAL_FILE || code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR ||
-           code == CURLE_RECV_ERROR || code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+    const char *found = strstr(request->body->str, tag);
+    const char *word = found ? found + strlen(tag) : "";
+    return g_strndup(word, MIN(strspn(word, characters), MAX_WORD));
 }
 
-/* Of the body only S3's code is shown: the rest may quote credentials. */
-static gboolean explain_status(const Request *request, GError **error)
+static char *find_code(const Request *request)
 {
-    const char *tag = strstr(request->body->str, "<Code>");
-    const char *word = tag ? tag + strlen("<Code>") : "";
-    int length = (int)MIN(strspn(word, G_CSET_a_2_z G_CSET_A_2_Z), 40);
+    return find_word(request, "<Code>", G_CSET_a_2_z G_CSET_A_2_Z);
+}
+
+static gboolean may_pass(CURLcode code, const Request *request)
+{
+    static const char *const passing[] = {"RequestTimeout", "Throttling", "IDPCommunicationError",
+                                          NULL};
+    if (code != CURLE_OK)
+        return code == CURLE_PARTIAL_FILE || code == CURLE_GOT_NOTHING ||
+               code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR || code == CURLE_HTTP2 ||
+               code == CURLE_HTTP2_STREAM;
+    if (request->status != 400)
+        return request->status == 408 || request->status == 429 || request->status >= 500;
+    g_autofree char *word = find_code(request);
+    return g_strv_contains(passing, word);
+}
+
+static char *advise(const Endpoint *endpoint, const Request *request)
+{
     long status = request->status;
-    const char *advice = status == 401 || status == 403 ? "; check the credentials and their rights"
-                         : status == 413                ? "; let the server take larger requests"
-                         : status == 405                ? "; let the server take this method"
-                         : status / 100 == 3 ? "; give the URL or region that it redirects to"
-                                             : "";
-    gboolean absent = status == 404 && !request->content && !g_str_has_prefix(word, "NoSuchBucket");
-    g_set_error(error, BERTH_ERROR, absent ? ENOENT : 0, "%s '%s' gave HTTP %ld%s%.*s%s",
-                request->method, request->name, status, length ? " " : "", length, word, advice);
+    g_autofree char *in_body = find_word(request, "<Region>", ENDPOINT_NAME_CHARACTERS);
+    const char *region = *request->region ? request->region : in_body;
+    if (endpoint->region && (status / 100 == 3 || status == 400) && *region &&
+        !region[strspn(region, ENDPOINT_NAME_CHARACTERS)] && !g_str_equal(region, endpoint->region))
+        return g_strdup_printf("; the bucket is not in %s, so set AWS_REGION=%s", endpoint->region,
+                               region);
+    if (status == 401 || status == 403)
+        return g_strdup(endpoint->region && !endpoint->signing
+                            ? "; no AWS credentials were found, so set AWS_PROFILE, or "
+                              "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                            : "; check the credentials and their rights");
+    return g_strdup(status == 413       ? "; let the server take larger requests"
+                    : status == 405     ? "; let the server take this method"
+                    : status / 100 == 3 ? "; give the URL or region that it redirects to"
+                                        : "");
+}
+
+static gboolean explain_status(const Endpoint *endpoint, const Request *request, GError **error)
+{
+    g_autofree char *word = find_code(request);
+    g_autofree char *advice = advise(endpoint, request);
+    gboolean absent =
+        request->status == 404 && !request->content && !g_str_equal(word, "NoSuchBucket");
+    g_set_error(error, BERTH_ERROR, absent ? ENOENT : 0, "%s '%s' gave HTTP %ld%s%s%s",
+                request->method, *request->name ? request->name : "/", request->status,
+                *word ? " " : "", word, advice);
     return FALSE;
 }
 
@@ -175,7 +223,7 @@ static gboolean perform(Storage *storage, Request *request, GError **error)
         /* A server that has answered the search may be merely slow to store. */
         gboolean stalled =
             code == CURLE_OPERATION_TIMEDOUT && request->content && tries < TRIES / 2;
-        if (tries == TRIES || !(stalled || may_pass(code, request->status)))
+        if (tries == TRIES || !(stalled || may_pass(code, request)))
             break;
         gint64 pause = (gint64)g_random_int_range(FIRST_PAUSE_MS / 2, FIRST_PAUSE_MS)
                        << (tries - 1);
@@ -189,7 +237,7 @@ static gboolean perform(Storage *storage, Request *request, GError **error)
     if (code != CURLE_OK)
         return error_set(error, "%s",
                          *request->problem ? request->problem : curl_easy_strerror(code));
-    return request->status / 100 == 2 || explain_status(request, error);
+    return request->status / 100 == 2 || explain_status(&http->endpoint, request, error);
 }
 
 static GBytes *get(Storage *storage, const char *name, gsize max_size, GError **error)
@@ -248,4 +296,15 @@ Storage *http_open(Endpoint *endpoint, GError **error)
         {get, head, put, .free = http_free}, *endpoint, g_async_queue_new_full(curl_easy_cleanup)};
     *endpoint = (Endpoint){0};
     return &http->storage;
+}
+
+GBytes *http_post_form(Endpoint *endpoint, const char *form, GError **error)
+{
+    g_autoptr(Storage) storage = http_open(endpoint, error);
+    g_autoptr(GBytes) content = g_bytes_new_static(form, strlen(form));
+    g_autoptr(GString) body = g_string_new(NULL);
+    Request request = {.method = "POST", .name = "", .content = content, .body = body};
+    return storage && perform(storage, &request, error)
+               ? g_string_free_to_bytes(g_steal_pointer(&body))
+               : NULL;
 }

@@ -1,4 +1,4 @@
-/* What an s3:// URL and the AWS variables mean for HTTP. */
+/* What an s3:// URL and the AWS settings mean for HTTP. */
 #pragma once
 
 #include "remote/helper/http.h"

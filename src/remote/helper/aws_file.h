@@ -1,0 +1,10 @@
+/* The syntax of ~/.aws/config and ~/.aws/credentials. GKeyFile cannot read it: indented lines
+ * belong to the setting above them. */
+#pragma once
+
+#include "base/json.h"
+
+/* An object of sections, in the file's order. Each maps names in lower case to strings or, for
+ * nested settings, to objects of strings. A missing file has no sections. No error quotes a line,
+ * as it may hold a secret. */
+json_t *aws_file_read(const char *path, GError **error);
