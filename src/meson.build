@@ -181,6 +181,7 @@ core_sources = files(
   'workspace/export.c',
   'workspace/finish.c',
   'workspace/followed.c',
+  'workspace/foreign.c',
   'workspace/hints.c',
   'workspace/host_dirs.c',
   'workspace/inventory.c',

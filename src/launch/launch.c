@@ -13,6 +13,7 @@
 #include "store/volume.h"
 #include "store/workspace_dir.h"
 #include "workspace/downloads.h"
+#include "workspace/foreign.h"
 
 gboolean launch_shows(const Policy *policy, const char *host)
 {
@@ -32,7 +33,8 @@ char *launch_find_downloads(const Store *store, const Rule *rule, gboolean share
 
 const char *launch_find_seed(const Job *job, const Rule *rule)
 {
-    if (!rule->seed || !job->sources || job->policy->backend->isolates)
+    if (!rule->seed || !job->sources ||
+        (job->policy->backend->isolates && !foreign_below(rule->seed, FOREIGN_GLANCE)))
         return rule->seed;
     g_autofree char *group = g_strconcat("toolchain ", rule->source, NULL);
     g_autofree char *manifest = presets_text(group, "manifest");

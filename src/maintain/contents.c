@@ -109,7 +109,7 @@ static void share(Entry *entry, int layer, const Known *known, const char *tempo
     Hash present; /* the twin may have been damaged since it was recorded */
     if (to < 0 || from < 0 || !entry_hash_fd(from, &present) || !hash_equal(&present, &entry->hash))
         return;
-    if (mine.st_nlink > 1 || mine.st_mode != theirs.st_mode ||
+    if (mine.st_nlink > 1 || mine.st_mode != theirs.st_mode || mine.st_gid != theirs.st_gid ||
         entry->stat.mtime != time_from_timespec(theirs.st_mtim)) {
         share_blocks(from, to, entry->stat.size);
         return;

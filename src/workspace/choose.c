@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "share/search.h"
+#include "workspace/foreign.h"
 #include "workspace/layer.h"
 #include "workspace/seal.h"
 
@@ -34,7 +35,9 @@ static gboolean must_seal(const Workspace *self, const Manifest *draft, Wish *wi
     gboolean may_label = granted->domains->len > 0 && !clearance_covers(&draft->holds, granted);
     gboolean leaves_commit =
         !draft->is_copy && has_offers(draft) && !g_str_equal(draft->head, wish->head);
-    return draft->is_copy != self->is_copy || self->standing == STANDING_TRIAL ||
+    g_autoptr(GPtrArray) layers = manifest_layers(draft);
+    return draft->is_copy != self->is_copy || (!draft->is_copy && foreign_layers(layers)) ||
+           self->standing == STANDING_TRIAL ||
            !g_str_equal(draft->project_dir, self->store->project_dir) ||
            (draft->has_news && (may_label || leaves_commit || !choice_may_continue(wish, draft) ||
                                 choice_sets_aside(wish, draft)));

@@ -10,6 +10,7 @@
 #include "base/syscall.h"
 #include "base/text.h"
 #include "store/volume.h"
+#include "workspace/foreign.h"
 #include "workspace/layer.h"
 
 enum {
@@ -113,6 +114,13 @@ static gboolean copy_seed(const char *seed, const char *volume, GError **error)
 
 static char *add(Downloads *downloads, const char *volume, const char *seed, GError **error)
 {
+    if (!foreign_regroup(volume, error))
+        return NULL;
+    if (seed && foreign_below(seed, downloads->online ? FOREIGN_SURVEY : FOREIGN_GLANCE)) {
+        if (!copy_seed(seed, volume, error))
+            return NULL;
+        seed = NULL;
+    }
     const char *memory = downloads->online ? NULL : use_memory(downloads);
     char *view = memory ? mount_in(downloads, memory, volume, seed) : NULL;
     if (view || !use_disk(downloads, error))
@@ -142,6 +150,8 @@ static gboolean publish(Downloads *downloads, const char *layer, const char *vol
 {
     if (is_empty(layer))
         return TRUE;
+    if (!foreign_regroup(volume, error))
+        return FALSE;
     if (!is_in_memory(downloads, layer))
         return layer_fold(layer, volume, FOLD_MOVE, error);
     if (!use_disk(downloads, error))

@@ -13,6 +13,7 @@
 #include "base/syscall.h"
 #include "base/text.h"
 #include "tree/entry.h"
+#include "workspace/foreign.h"
 
 #define OPAQUE "user.overlay.opaque"
 
@@ -35,7 +36,7 @@ static gboolean copy_file(Fold *fold, int from, int onto, const char *path, cons
     if (st->st_nlink > 1)
         g_hash_table_insert(fold->copies, g_memdup2(&st->st_ino, sizeof st->st_ino),
                             g_strdup(path));
-    if (fold->mode == FOLD_COPY)
+    if (fold->mode != FOLD_FILL)
         return file_copy_at(from, name, onto, name);
 
     /* Others may be reading the directory that is being filled. */
@@ -58,7 +59,7 @@ static gboolean fold_file(Fold *fold, int from, int onto, const char *path, cons
         return FALSE;
     if (fold->mode == FOLD_MOVE)
         return renameat(from, name, onto, name) == 0;
-    if (fold->mode == FOLD_LINK)
+    if (fold->mode == FOLD_LINK && !foreign_file(st))
         return linkat(from, name, onto, name, 0) == 0;
     return copy_file(fold, from, onto, path, st);
 }
@@ -91,6 +92,12 @@ static gboolean fold_subdirectory(Fold *fold, int from, int onto, const char *pa
             error_errno(error, "cannot copy '%s'", path));
 }
 
+static gboolean is_closed(int dir, const char *name, const struct stat *st)
+{
+    return st->st_uid != geteuid() &&
+           faccessat(dir, name, R_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) < 0 && errno == EACCES;
+}
+
 static gboolean fold_directory(Fold *fold, int from, int onto, const char *path, GError **error)
 {
     g_auto(GStrv) names = dir_list_at(from, "");
@@ -99,8 +106,10 @@ static gboolean fold_directory(Fold *fold, int from, int onto, const char *path,
     for (char **name = names; *name; name++) {
         g_autofree char *child = path_join(path, *name);
         struct stat st;
-        if (fstatat(from, *name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
-            (!S_ISDIR(st.st_mode) && !fold_file(fold, from, onto, child, &st))) {
+        gboolean exists = fstatat(from, *name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+        if (exists && is_closed(from, *name, &st))
+            continue;
+        if (!exists || (!S_ISDIR(st.st_mode) && !fold_file(fold, from, onto, child, &st))) {
             /* A command may be at work in a layer that is copied. */
             if (errno == ENOENT && fold->mode == FOLD_COPY)
                 continue;

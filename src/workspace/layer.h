@@ -8,12 +8,13 @@
 
 typedef enum {
     FOLD_COPY,
-    FOLD_LINK, /* neither must be written to in place again */
+    FOLD_LINK, /* neither must be written to in place again; foreign files are copied */
     FOLD_MOVE, /* using up the layer */
     FOLD_FILL, /* like FOLD_COPY, but only what is missing */
 } FoldMode;
 
-/* Lays the layer `from` over the plain directory `onto`, keeping times, modes and hard links. */
+/* Lays the layer `from` over the plain directory `onto`, keeping times, modes and hard links.
+ * Leaves out another user's files that cannot be read. */
 gboolean layer_fold(const char *from, const char *onto, FoldMode mode, GError **error);
 
 /* Where a workspace's overlay is mounted, in the mount namespace of each run. */

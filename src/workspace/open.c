@@ -83,14 +83,14 @@ static json_t *list_terms(const Workspace *self)
     /* A term that has the run's id is like no other run's. */
     const char *run = self->use.run;
     return json_pack(
-        "{ss ss ss ss so so so so s[oo] so}", "--backend", policy->backend->name, "--no-write-back",
-        write_back ? "" : run, "--record", policy->has_record ? run : "", "--cold",
-        is_cold && self->standing != STANDING_ALONE ? run : "", "--path",
+        "{ss ss ss ss so so so so s[oo] so sI}", "--backend", policy->backend->name,
+        "--no-write-back", write_back ? "" : run, "--record", policy->has_record ? run : "",
+        "--cold", is_cold && self->standing != STANDING_ALONE ? run : "", "--path",
         json_bytes(policy->workspace), "--input", json_bytes_array(scope->inputs), "--deny",
         json_pack("[ob]", json_bytes_array(scope->denied), scope->without_git), "--outputs",
         json_bytes_array(scope->outputs), "what is mounted in the tree",
         json_bytes_array(scope->withheld), json_bytes_array(scope->covered), "--project",
-        json_string(self->store->project_id));
+        json_string(self->store->project_id), "their group", (json_int_t)getegid());
 }
 
 json_t *workspace_describe_session(const Workspace *self)

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/syscall.h"
 #include "sandbox/in_place.h"
+#include "workspace/foreign.h"
 #include "workspace/layer.h"
 
 static gboolean mount_draft(Stage *stage, int mount, GError **error)
@@ -104,6 +105,8 @@ Stage *stage_create(const WorkspaceDir *dir, const Manifest *from, Tree *tree, g
 {
     Manifest *draft = manifest_new_draft(dir->store, dir->draft_dir, from);
     draft->is_copy = is_copy || (from && from->is_copy && !manifest_snapshot_id(from));
+    g_autoptr(GPtrArray) layers = from ? manifest_layers(from) : NULL;
+    draft->is_copy |= layers && foreign_layers(layers);
     if (!make_directory(dir, draft, error)) {
         manifest_free(draft);
         tree_free(tree);

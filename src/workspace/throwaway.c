@@ -5,6 +5,7 @@
 
 #include "base/dir.h"
 #include "base/text.h"
+#include "workspace/foreign.h"
 #include "workspace/layer.h"
 
 Throwaway *throwaway_new(const Store *store, gboolean copy, GError **error)
@@ -29,13 +30,14 @@ char *throwaway_view(Throwaway *throwaway, const GPtrArray *below, const char *l
 
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_ptr_array_add(stack, (char *)layer);
+    gboolean copy = throwaway->copy;
     for (guint i = 0; i < below->len; i++) {
         g_auto(GStrv) names = dir_list_at(AT_FDCWD, below->pdata[i]);
         if (names && *names)
             g_ptr_array_add(stack, below->pdata[i]);
+        copy = copy || foreign_below(below->pdata[i], FOREIGN_SURVEY);
     }
-    if (stack->len > 1 && !throwaway->copy && dir_ensure(view, NULL) &&
-        layer_mount(stack, work, view, NULL)) {
+    if (stack->len > 1 && !copy && dir_ensure(view, NULL) && layer_mount(stack, work, view, NULL)) {
         g_ptr_array_add(throwaway->mounts, g_strdup(view));
         return g_steal_pointer(&view);
     }

@@ -237,6 +237,12 @@ class Site:
         if self._user:
             os.lchown(path, self.uid, self.uid)
 
+    def newgrp(self, gid):
+        """Give all later programs this group."""
+        if not self._user:
+            pytest.skip("needs root")
+        self._user["group"] = gid
+
     def spawn(self, argv, cwd, env=None, **options):
         """`env` is laid over the site's environment; a value of None unsets a variable."""
         merged = {**self.env, **(env or {})}

@@ -187,6 +187,13 @@ class Request:
         return names.split(";")
 
 
+@dataclass
+class Answer:
+    status: int
+    body: str = ""
+    headers: tuple = ()
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -204,20 +211,27 @@ class Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, self.headers, body)
         self.server.requests.append(request)
         fault = self.server.fault(request)
-        if fault in ("silent", "hang-up"):
+        if self.command == "CONNECT":  # as a proxy, it passes nothing on
+            self.close_connection = True
+            self.answer(request, 200, b"")
+        elif fault in ("silent", "hang-up"):
             self.close_connection = True
             if fault == "silent":
                 self.rfile.read()
+        elif isinstance(fault, Answer):
+            self.answer(request, fault.status, fault.body.encode(), headers=fault.headers)
         elif isinstance(fault, int):
             # A careless server, which repeats the credentials in its error page.
             self.answer(request, fault, str(self.headers).encode())
         else:
             self.answer(request, *self.server.apply(request), fault)
 
-    do_GET = do_HEAD = do_PUT = serve
+    do_GET = do_HEAD = do_PUT = do_POST = do_CONNECT = serve
 
-    def answer(self, request, status, body, fault=None):
+    def answer(self, request, status, body, fault=None, headers=()):
         self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
         if 300 <= status < 400:
             self.send_header("Location", f"{self.server.url}/moved{self.path}")
         if status != 200:
@@ -249,8 +263,9 @@ class Handler(BaseHTTPRequestHandler):
 class Faulty(ThreadingHTTPServer):
     """Serves a directory, records what it is asked, and misbehaves as `fault(request)` says.
 
-    That returns None, an HTTP status, or: "silent", "hang-up" (no answer), "cut" (the connection
-    ends early), "short" (a whole answer with half the content), "corrupt", "trickle", "endless".
+    That returns None, an HTTP status, an Answer, or: "silent", "hang-up" (no answer), "cut" (the
+    connection ends early), "short" (a whole answer with half the content), "corrupt", "trickle",
+    "endless".
     """
     request_queue_size = 128
 

@@ -1,5 +1,9 @@
 """Full disks, and stores where overlayfs cannot be mounted."""
 
+import os
+
+import pytest
+
 from harness import Checkout, both_stages
 from process import FAILURE
 from projects import compiled_by_make, program_printing
@@ -76,3 +80,15 @@ def test_full_checkout_keeps_the_old_file_whole_and_loses_no_edit(site, project)
     places = [checkout.host("cat", "main.c").stdout,
               site.kept("conflicts").get("main.c"), site.kept("unfinished").get("main.c")]
     assert any(content == "y\n" * (MEGABYTE // 2) for content in places)
+
+
+@pytest.mark.parametrize("flags", ["noatime", "strictatime", "relatime,nodiratime"])
+def test_hosts_mounts_with_other_atime_flags(site, plain, flags):
+    """The kernel locks them in a user namespace. WSL2 mounts /proc with noatime."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    site.mount_as_root(f"for d in /proc /dev/pts /; do mount -o remount,bind,{flags} $d; done")
+    show = ("findmnt", "-no", "VFS-OPTIONS", "/proc")
+    outside, inside = ({word for word in result.stdout.split()[-1].split(",") if "atime" in word}
+                       for result in (plain.host(*show), plain.run(*show)))
+    assert inside == outside == set(flags.split(",")) - {"strictatime"}
