@@ -13,6 +13,7 @@
 #include "policy/environment.h"
 #include "policy/rules.h"
 
+#include "policy/real_path.h"
 #include "workspace/layer.h"
 
 void check_add_caveat(const Check *check, const char *kind, const char *format, ...)
@@ -70,11 +71,13 @@ static char *provide(const Job *job, const Rule *rule, GError **error)
 gboolean check_launch(const Check *check, const CheckJob *job, Ending *ending, GError **error)
 {
     g_autofree char *id = store_name_run();
+    g_auto(GStrv) argv = g_strdupv((char **)job->argv);
+    real_path_replace(job->policy, argv);
     Provider provider = {.check = check, .job = job};
     Job launch = {.context = check->context,
                   .policy = job->policy,
                   .run = id,
-                  .argv = job->argv,
+                  .argv = argv,
                   .view = {.root = job->view.root,
                            .has_overlay = job->view.has_overlay,
                            .holds = job->view.holds,

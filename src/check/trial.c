@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "launch/arguments.h"
 #include "launch/launch.h"
 
 /* Returns the status line. */
@@ -32,7 +33,7 @@ Tree *trial_run(const Context *context, char *const *argv, gboolean cold, GError
         !(sources = workspace_scan(workspace, error)))
         return NULL;
 
-    g_auto(GStrv) words = launch_find_argv(context, argv);
+    g_auto(GStrv) words = arguments_for_run(context, argv);
     g_auto(Wish) wish = context_wish(
         context, policy, request_new(words, policy->directory, policy->workspace), sources);
     wish.is_cold = cold;

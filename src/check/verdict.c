@@ -17,7 +17,7 @@ static void add_policy_caveats(const Check *check, const Judged *judged)
         check_add_caveat(check, "network", "%s", policy->net);
     for (guint i = 0; i < policy->rules->len; i++) {
         const Rule *rule = policy->rules->pdata[i];
-        gboolean granted = rule->kind == RULE_HOST ||
+        gboolean granted = (rule->kind == RULE_HOST && !rule->is_second) ||
                            (rule->kind == RULE_DEVICE && !g_str_equal(rule->origin, "default"));
         if (granted && rule->access == ACCESS_READ_WRITE)
             check_add_caveat(check, "host write grant", "'%s' (%s)", rule->source, rule->origin);

@@ -44,6 +44,8 @@ typedef struct {
     guint max_args;
     CliOption options[MAX_OPTIONS];
     gboolean (*execute)(Invocation *invocation, GError **error);
+    /* Takes the place of `execute` within a run, where there is no store and no context. */
+    gboolean (*execute_nested)(Invocation *invocation, const Settings *flags, GError **error);
     int (*delegate)(char **argv); /* takes the place of all but the name and the summary */
 } CliCommand;
 
@@ -76,6 +78,9 @@ int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv
 
 /* `berth run`, or with a NULL `argv` `berth shell`. */
 gboolean cli_run(Invocation *invocation, char *const *argv, GError **error);
+
+/* The same within a run. It returns only on failure. */
+gboolean cli_run_nested(Invocation *invocation, const Settings *flags, GError **error);
 
 /* The last value of one of the command's own options, or NULL. */
 const char *cli_option(const Invocation *invocation, const char *name);

@@ -9,6 +9,7 @@
 #include "policy/places.h"
 #include "record/host_mounts.h"
 #include "run/run.h"
+#include "sandbox/filter.h"
 
 typedef struct {
     Settings *flags;
@@ -163,6 +164,11 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     g_autofree char *directory = chdir(typed) == 0 ? realpath(".", NULL) : NULL;
     if (!directory)
         return error_errno(error, "cannot enter '%s'", typed);
+    if (command->execute_nested && filter_is_installed()) {
+        if (cli_option(invocation, "directory"))
+            g_setenv("PWD", directory, TRUE);
+        return command->execute_nested(invocation, parsed->flags, error);
+    }
     g_autofree char *store =
         command->takes & (TAKES_STATUS | TAKES_SETTINGS) ? places_store() : NULL;
     if (store)

@@ -1,5 +1,6 @@
 #include "run/run.h"
 #include "cli/cli.h"
+#include "run/nested.h"
 
 gboolean cli_run(Invocation *invocation, char *const *argv, GError **error)
 {
@@ -8,6 +9,12 @@ gboolean cli_run(Invocation *invocation, char *const *argv, GError **error)
     invocation->status = exit.status;
     invocation->ended_by_key = exit.by_key;
     return done;
+}
+
+gboolean cli_run_nested(Invocation *invocation, const Settings *flags, GError **error)
+{
+    invocation->status = nested_execute(flags, *invocation->args ? invocation->args : NULL, error);
+    return FALSE;
 }
 
 static gboolean execute(Invocation *invocation, GError **error)
@@ -27,4 +34,5 @@ const CliCommand CLI_RUN = {
     .min_args = 1,
     .max_args = G_MAXUINT,
     .execute = execute,
+    .execute_nested = cli_run_nested,
 };

@@ -13,4 +13,5 @@ const CliCommand CLI_SHELL = {
                 "  berth shell --net --no-write-back\n",
     .takes = TAKES_SETTINGS | TAKES_COMMAND | TAKES_STATUS,
     .execute = execute,
+    .execute_nested = cli_run_nested,
 };

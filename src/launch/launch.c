@@ -10,6 +10,7 @@
 #include "policy/rules.h"
 #include "record/service.h"
 
+#include "base/error.h"
 #include "store/volume.h"
 #include "store/workspace_dir.h"
 #include "workspace/downloads.h"
@@ -132,6 +133,10 @@ static GPtrArray *bind_rules(const Setup *setup, GError **error)
     for (guint i = 0; i < policy->to_create->len; i++)
         if (!dir_ensure(policy->to_create->pdata[i], error))
             return NULL;
+    for (guint i = 0; i < policy->missing->len; i++)
+        if (mkdir(policy->missing->pdata[i], 0777) < 0 && errno != EEXIST &&
+            !error_errno(error, "cannot create '%s'", (char *)policy->missing->pdata[i]))
+            return NULL;
     for (guint i = 0; i < rules->len; i++)
         if (!bind_rule(setup, rules->pdata[i], error))
             return NULL;
@@ -175,6 +180,7 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
     Launch launch = {.policy = policy,
                      .rules = rules,
                      .argv = job->argv,
+                     .pipes = job->pipes,
                      .environment = (char **)variables->pdata,
                      .workspace = policy->workspace,
                      .directory = directory,
@@ -247,6 +253,9 @@ gboolean launch_job(const Job *job, Report *report, Launched *launched, GError *
                       job->status && launched->record ? "; " : "",
                       launched->record ? launched->record : "");
 
+    for (guint i = 0; i < policy->remarks->len; i++)
+        observer_tell(context->observer, NOTICE_WARNING, "%s", (char *)policy->remarks->pdata[i]);
+
     gint64 began = time_now(CLOCK_MONOTONIC);
     gboolean done = execute(&setup, network ? network : job->network, launched, error);
     finish_record(job, setup.service, launched, report);
@@ -268,30 +277,4 @@ void launched_clear(Launched *launched)
         clearance_clear(&launched->holds);
     g_free(launched->record);
     sighting_clear(&launched->sighting);
-}
-
-static GStrv find_shell(const Context *context)
-{
-    Policy *policy = context->policy;
-    const char *shell = g_getenv("SHELL");
-    gboolean is_hidden = shell && g_path_is_absolute(shell) && !launch_shows(policy, shell);
-    if (is_hidden)
-        observer_tell(context->observer, NOTICE_WARNING,
-                      "your shell '%s' is not visible inside; grant it with --ro", shell);
-    if (!shell || !*shell || is_hidden)
-        shell = "/bin/sh";
-    environment_set(policy, "SHELL", shell, ORIGIN_DEFAULT);
-    return g_strdupv((char *[]){(char *)shell, NULL});
-}
-
-GStrv launch_find_argv(const Context *context, char *const *typed)
-{
-    if (!typed)
-        return find_shell(context);
-    GStrv argv = g_strdupv((char **)typed);
-    g_autofree char *inside =
-        path_rebase(argv[0], context->policy->checkout, context->policy->workspace);
-    if (inside)
-        text_replace(&argv[0], inside);
-    return argv;
 }

@@ -12,6 +12,7 @@ struct Job {
     const Policy *policy;
     const char *run; /* its id */
     char *const *argv;
+    const GArray *pipes; /* descriptors to pass on; may be NULL */
     gboolean is_shell;
     WorkspaceView view;     /* it has no root under --live */
     const Sources *sources; /* for their stand-ins; may be NULL */
@@ -37,10 +38,6 @@ typedef struct {
 gboolean launch_job(const Job *job, Report *report, Launched *launched, GError **error);
 void launched_clear(Launched *launched);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launched, launched_clear)
-
-/* The command as it is to run: the user's shell if `typed` is NULL, and with a program in the
- * checkout named by its path inside. */
-GStrv launch_find_argv(const Context *context, char *const *typed);
 
 /* "timeout", "memory" or "pids"; NULL if none is known to have been hit. */
 const char *launch_limit_name(const Ending *ending);

@@ -27,6 +27,9 @@ static char *object_within(const Rule *rule, const Rule *holder)
 
 static char *object_to_mask(const Rule *rule, const Rule *above)
 {
+    /* A whole grant that is denied is just not mapped into the home. */
+    if (above && g_str_equal(above->path, POLICY_HOME) && !g_str_equal(rule->path, rule->source))
+        return NULL;
     if (above && above->access == ACCESS_READ_WRITE)
         return object_within(rule, above);
     /* Its names could still be listed. For berth's own that is a caveat. */

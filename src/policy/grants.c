@@ -1,6 +1,8 @@
 #include "policy/grants.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/path.h"
@@ -19,6 +21,17 @@ char *grants_host_path(const Policy *policy, const Setting *setting)
     g_autofree char *typed = setting_path(setting);
     char *host = path_rebase(typed, policy->workspace, policy->checkout);
     return host ? host : g_steal_pointer(&typed);
+}
+
+/* Only the last name may be missing, and it must not be a dangling symlink. */
+static gboolean can_make(const char *typed, const Resolved *resolved)
+{
+    g_autofree char *path = g_strdup(typed);
+    for (gsize end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
+        path[end - 1] = 0;
+    g_autofree char *parent = path_parent(path);
+    return resolved->failure == ENOENT && lstat(path, &(struct stat){0}) < 0 &&
+           g_file_test(parent, G_FILE_TEST_IS_DIR) && !rules_is_device(resolved->path);
 }
 
 static gboolean check_grant(const Policy *policy, const Resolved *resolved, GError **error)
@@ -62,6 +75,12 @@ static gboolean add_grant(Policy *policy, const Setting *setting, GArray *inners
     Access access = setting->key == KEY_READ_ONLY ? ACCESS_READ_ONLY : ACCESS_READ_WRITE;
     g_autofree char *typed = grants_host_path(policy, setting);
     g_autoptr(Resolved) resolved = resolve_path(typed);
+    if (access == ACCESS_READ_WRITE && can_make(typed, resolved)) {
+        strings_add_once(policy->missing, resolved->path);
+        resolved->failure = 0;
+    }
+    if (resolve_is_closed(typed))
+        resolved->failure = EACCES;
     if (!check_grant(policy, resolved, error))
         return FALSE;
     mirror_hops(policy, resolved, setting->origin);
@@ -94,10 +113,13 @@ static gboolean add_inner(Policy *policy, const Checkout *checkout, const Inner 
         return TRUE;
 
     gboolean staged = !policy->live && !*inner->path;
-    if (!policy->live && !staged && !checkout_has_sources(checkout, inner->path, &staged, error))
+    gboolean is_missing = strings_contain(policy->missing, host);
+    if (!policy->live && !staged && !is_missing &&
+        !checkout_has_sources(checkout, inner->path, &staged, error))
         return FALSE;
     if (!staged && !policy->live)
-        strings_add_once(policy->scope->withheld, inner->path);
+        strings_add_once(is_missing ? policy->scope->covered : policy->scope->withheld,
+                         inner->path);
     rules_add(policy->rules, staged ? RULE_WORKSPACE : RULE_HOST, inner->access, inside,
               staged ? inner->path : host, inner->origin);
     return TRUE;

@@ -13,9 +13,11 @@
 #include "policy/grants.h"
 #include "policy/presets.h"
 #include "policy/quantity.h"
+#include "policy/real_path.h"
 #include "policy/record_rules.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
+#include "policy/second_place.h"
 #include "policy/system.h"
 #include "policy/toolchains.h"
 #include "policy/volumes.h"
@@ -45,6 +47,8 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->exports = strings_new();
     policy->required_exports = strings_new();
     policy->to_create = strings_new();
+    policy->missing = strings_new();
+    policy->remarks = strings_new();
     policy->follows = strings_new();
     policy->scope = scope_new();
     policy->clearance = clearance_new(LABEL_PUBLIC);
@@ -70,6 +74,8 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->exports);
     g_ptr_array_unref(policy->required_exports);
     g_ptr_array_unref(policy->to_create);
+    g_ptr_array_unref(policy->missing);
+    g_ptr_array_unref(policy->remarks);
     g_ptr_array_unref(policy->follows);
     scope_free(policy->scope);
     g_free(policy->net);
@@ -231,6 +237,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     toolchains_add_rules(policy);
     search_path_add_rules(policy);
     environment_add_settings(policy, settings);
+    real_path_replace_in_variables(policy);
     record_rules_add(policy, settings);
     if (!check_workspace(policy, settings, error) || !add_scope(policy, settings, error) ||
         !grants_add_rules(policy, settings, checkout, error) ||
@@ -240,6 +247,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         return NULL;
     if (policy->live)
         git_rules_add_live(policy, checkout);
+    search_path_add_linked(policy);
+    second_place_add_rules(policy, settings);
     /* Denials look for every place where something shows, so what does not show goes first. */
     rules_rank(policy->rules, policy->idle);
     if (!denials_add_rules(policy, settings, checkout, error))

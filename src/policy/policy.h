@@ -9,6 +9,7 @@
 #define POLICY_WORKSPACE "/berth/workspace"
 #define POLICY_CACHE "/berth/cache"
 #define POLICY_HOME "/berth/home"
+#define POLICY_PROGRAMS "/berth/bin"
 #define POLICY_RECORD "/berth/record"
 #define POLICY_RECORD_SOCKET "/berth/run/record"
 #define POLICY_RECORD_VARIABLE "BERTH_RECORD_SOCKET"
@@ -48,6 +49,7 @@ typedef struct {
     char *source;
     char *seed;
     gboolean own_layer; /* downloads that a run must not write to directly */
+    gboolean is_second; /* it repeats another rule: see second_place.h */
     char *origin;       /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
 } Rule;
 
@@ -84,6 +86,8 @@ typedef struct {
     GPtrArray *required_exports; /* those that a flag names, which have to match something */
     GPtrArray *follows;          /* globs of the inputs whose changes the project's build follows */
     GPtrArray *to_create; /* berth's own directories on the host, which must exist to be masked */
+    GPtrArray *missing;   /* read-write grants, to be made as directories when the command starts */
+    GPtrArray *remarks;   /* for the user, on what does not show where it was asked for */
     Scope *scope;
     const Backend *backend;
     gboolean live;

@@ -91,6 +91,12 @@ char *resolve_to_path(const char *path)
     return g_steal_pointer(&resolved->path);
 }
 
+/* access() sets capabilities aside, unless the user is root. */
+gboolean resolve_is_closed(const char *path)
+{
+    return access(path, F_OK) < 0 && errno == EACCES;
+}
+
 gboolean glob_has_wildcard(const char *text)
 {
     return strpbrk(text, "*?[") != NULL;

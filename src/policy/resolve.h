@@ -25,6 +25,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolved, resolved_free)
 /* Just the resolved path. */
 char *resolve_to_path(const char *path);
 
+/* Whether the user cannot search a directory on the way. The calls above can pass it, as the
+ * launcher has capabilities over the user's own files. */
+gboolean resolve_is_closed(const char *path);
+
 gboolean glob_has_wildcard(const char *text);
 /* A glob that matches exactly `text`. */
 char *glob_escape(const char *text);

@@ -34,6 +34,7 @@ Rule *rules_add_copy(GPtrArray *rules, const Rule *rule)
     Rule *copy = rules_add(rules, rule->kind, rule->access, rule->path, rule->source, rule->origin);
     copy->seed = g_strdup(rule->seed);
     copy->own_layer = rule->own_layer;
+    copy->is_second = rule->is_second;
     return copy;
 }
 
@@ -45,9 +46,14 @@ void rules_add_hops(GPtrArray *rules, const Resolved *resolved, const char *orig
     }
 }
 
+gboolean rules_is_device(const char *host)
+{
+    return path_below(host, "/dev") && !path_below(host, "/dev/shm");
+}
+
 void rules_grant(GPtrArray *rules, const Resolved *resolved, Access access, const char *origin)
 {
-    gboolean device = path_below(resolved->path, "/dev") && !path_below(resolved->path, "/dev/shm");
+    gboolean device = rules_is_device(resolved->path);
     rules_add(rules, device ? RULE_DEVICE : RULE_HOST, access, resolved->path, resolved->path,
               origin);
     rules_add_hops(rules, resolved, origin);

@@ -11,6 +11,9 @@ Rule *rules_add(GPtrArray *rules, RuleKind kind, Access access, const char *path
                 const char *source, const char *origin);
 Rule *rules_add_copy(GPtrArray *rules, const Rule *rule);
 
+/* Whether a grant of this resolved path is one of devices. */
+gboolean rules_is_device(const char *host);
+
 /* Makes a resolved host path visible where it is, and under the spelling it was typed in. */
 void rules_grant(GPtrArray *rules, const Resolved *resolved, Access access, const char *origin);
 void rules_add_hops(GPtrArray *rules, const Resolved *resolved, const char *origin);

@@ -1,5 +1,6 @@
 #include "policy/search_path.h"
 
+#include <dirent.h>
 #include <string.h>
 
 #include "base/dir.h"
@@ -71,27 +72,6 @@ static void grant_with_prefix(Policy *policy, const char *dir)
     }
 }
 
-/* ~/.local/bin/node is often a link into a toolchain that is not on PATH itself. */
-static void grant_linked_tools(Policy *policy, const char *dir)
-{
-    g_auto(GStrv) programs = presets_list("tools", "programs");
-    for (char **program = programs; *program; program++) {
-        g_autofree char *path = path_join(dir, *program);
-        if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-            continue;
-        g_autoptr(Resolved) resolved = resolve_path(path);
-        g_autofree char *home = path_parent(resolved->path);
-        g_autofree char *inside = find_inside(policy, resolved->path);
-        if (resolved->failure)
-            continue;
-        if (!inside && g_str_equal(path_name(home), "bin"))
-            grant_with_prefix(policy, home);
-        else if (!inside)
-            grant(policy, resolved->path);
-        rules_add_hops(policy->rules, resolved, ORIGIN);
-    }
-}
-
 /* What the entry of the host's PATH becomes inside; NULL to leave it out. */
 static char *translate(Policy *policy, const char *entry)
 {
@@ -103,7 +83,7 @@ static char *translate(Policy *policy, const char *entry)
     g_autoptr(Resolved) resolved = resolve_path(entry);
     if (path_below(resolved->path, policy->checkout))
         return path_rebase(resolved->path, policy->checkout, policy->workspace);
-    if (resolved->failure)
+    if (resolved->failure || resolve_is_closed(entry))
         return NULL;
 
     g_autofree char *inside = find_inside(policy, resolved->path);
@@ -111,12 +91,22 @@ static char *translate(Policy *policy, const char *entry)
         return g_steal_pointer(&inside);
     if (!inside && !may_grant(policy, resolved->path))
         return NULL;
-    if (!inside) {
+    if (!inside)
         grant_with_prefix(policy, resolved->path);
-        grant_linked_tools(policy, resolved->path);
-    }
     rules_add_hops(policy->rules, resolved, ORIGIN);
     return strstr(entry, "/..") ? g_strdup(resolved->path) : g_canonicalize_filename(entry, "/");
+}
+
+static gboolean has_berth(const Policy *policy, const GPtrArray *dirs)
+{
+    for (guint i = 0; i < dirs->len; i++) {
+        g_autofree char *path = path_join(dirs->pdata[i], "berth");
+        g_autofree char *real =
+            *path == '/' && access(path, X_OK) == 0 ? resolve_to_path(path) : NULL;
+        if (real && !path_below(real, policy->checkout))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 void search_path_add_rules(Policy *policy)
@@ -133,6 +123,8 @@ void search_path_add_rules(Policy *policy)
     }
     if (!policy->hermetic || dirs->len == 0)
         strings_add_once(dirs, policy->hermetic ? "/usr/bin" : POLICY_HOME "/.local/bin");
+    if (!has_berth(policy, dirs))
+        strings_add_once(dirs, POLICY_PROGRAMS);
     g_autofree char *path = strings_join(dirs, ":");
     environment_set(policy, "PATH", path, ORIGIN_DEFAULT);
 }
@@ -151,6 +143,87 @@ static GPtrArray *list_host_dirs(const Policy *policy)
         strings_add_once(dirs, resolved);
     }
     return dirs;
+}
+
+static gboolean is_shown(const Policy *policy, const char *host)
+{
+    const Rule *rule = rules_find(policy->rules, host);
+    return rule && rule->kind == RULE_HOST;
+}
+
+/* Returns the directory that the program at the end of the links lies in, if that is new inside. */
+static char *grant_target(Policy *policy, const char *link)
+{
+    struct stat st;
+    if (stat(link, &st) < 0 || !S_ISREG(st.st_mode) || access(link, X_OK) < 0)
+        return NULL;
+    g_autoptr(Resolved) resolved = resolve_path(link);
+    gboolean was_shown = is_shown(policy, resolved->path);
+    if (resolved->failure || (!was_shown && !may_grant(policy, resolved->path)))
+        return NULL;
+    rules_add_hops(policy->rules, resolved, ORIGIN);
+    if (was_shown)
+        return NULL;
+    g_autofree char *dir = path_parent(resolved->path);
+    g_autofree char *prefix = path_parent(dir);
+    if (!g_str_equal(path_name(dir), "bin") || !may_grant(policy, prefix)) {
+        grant(policy, resolved->path);
+        return NULL;
+    }
+    grant_with_prefix(policy, dir);
+    return g_steal_pointer(&dir);
+}
+
+/* ~/.local/bin/tool is often a link into a prefix that is not on PATH itself. That prefix may have
+ * a link to its interpreter in turn, as a virtual environment does. */
+static void grant_link(Policy *policy, const char *link)
+{
+    g_autofree char *dir = grant_target(policy, link);
+    g_auto(GStrv) programs = dir ? presets_list("tools", "programs") : NULL;
+    for (char **program = programs; program && *program; program++) {
+        g_autofree char *path = path_join(dir, *program);
+        g_free(grant_target(policy, path));
+    }
+}
+
+static void grant_links_in(Policy *policy, const char *dir)
+{
+    g_autoptr(GPtrArray) links = strings_new();
+    DIR *stream = opendir(dir);
+    for (const struct dirent *entry; stream && (entry = readdir(stream));)
+        if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+            g_ptr_array_add(links, path_join(dir, entry->d_name));
+    if (stream)
+        closedir(stream);
+    strings_sort(links);
+    for (guint i = 0; i < links->len; i++)
+        grant_link(policy, links->pdata[i]);
+}
+
+/* So that a script that calls berth works inside too. */
+static void add_berth(Policy *policy)
+{
+    g_auto(GStrv) entries = g_strsplit(environment_get(policy, "PATH"), ":", -1);
+    g_autofree char *own = g_strv_contains((const char **)entries, POLICY_PROGRAMS)
+                               ? g_file_read_link("/proc/self/exe", NULL)
+                               : NULL;
+    if (!own || access(own, X_OK) < 0)
+        return;
+    if (!is_shown(policy, own))
+        grant(policy, own);
+    rules_add(policy->rules, is_shown(policy, own) ? RULE_LINK : RULE_HOST, ACCESS_READ_ONLY,
+              POLICY_PROGRAMS "/berth", own, ORIGIN);
+}
+
+void search_path_add_linked(Policy *policy)
+{
+    g_autoptr(GPtrArray) dirs = list_host_dirs(policy);
+    g_auto(GStrv) packaged = presets_list("path", "packaged");
+    for (guint i = 0; i < dirs->len; i++)
+        if (!text_matches_any(dirs->pdata[i], packaged) &&
+            !path_below(dirs->pdata[i], policy->checkout))
+            grant_links_in(policy, dirs->pdata[i]);
+    add_berth(policy);
 }
 
 static void add_tool(GHashTable *tools, const char *name, const GPtrArray *dirs, GStrv launchers)

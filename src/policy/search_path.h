@@ -7,6 +7,10 @@
  */
 void search_path_add_rules(Policy *policy);
 
+/* Grants what the symlinks on PATH lead to, and berth itself. It comes after the user's grants, and
+ * leaves what they show as it is. */
+void search_path_add_linked(Policy *policy);
+
 /* The resolved host paths of the compilers and build tools that a command would find, by name. */
 GHashTable *search_path_find_tools(const Policy *policy);
 

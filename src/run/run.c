@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "base/text.h"
+#include "launch/arguments.h"
 #include "launch/launch.h"
 #include "maintain/upkeep.h"
 #include "run/exchange.h"
@@ -65,6 +66,17 @@ static gboolean launch_and_finish(Workspace *workspace, Wish *wish, const Job *j
            launched;
 }
 
+/* What comes through a pipe is as unknown as what is typed into a shell. */
+static Request *read_request(const Job *job)
+{
+    if (!job->is_shell && !arguments_feed_command(job->pipes))
+        return request_new(job->argv, job->policy->directory, job->policy->workspace);
+    Request *request = request_new_shell();
+    if (!job->is_shell)
+        text_replace(&request->name, "a command that reads a pipe");
+    return request;
+}
+
 /* Takes over `opened`. */
 static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Outcome *outcome,
                                  GError **error)
@@ -77,9 +89,7 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
         return FALSE;
     report_mark(report, "scan_ms");
 
-    Request *request = job.is_shell
-                           ? request_new_shell()
-                           : request_new(job.argv, job.policy->directory, job.policy->workspace);
+    Request *request = read_request(&job);
     g_auto(Wish) wish = context_wish(context, job.policy, request, sources);
     wish.is_cold = settings_boolean(context->settings, KEY_COLD);
     Exchange exchange = {.context = context, .sources = sources, .report = report};
@@ -132,12 +142,14 @@ static gboolean run(Context *context, char *const *typed, Report *report, Outcom
         return FALSE;
 
     g_autofree char *id = store_name_run();
-    g_auto(GStrv) argv = launch_find_argv(context, typed);
+    g_auto(GStrv) argv = arguments_for_run(context, typed);
+    g_autoptr(GArray) pipes = arguments_find_pipes(argv);
     report_set_command(report, argv);
     Job job = {.context = context,
                .policy = context->policy,
                .run = id,
                .argv = argv,
+               .pipes = pipes,
                .is_shell = !typed,
                .view = {.end_fd = -1},
                .network = network};

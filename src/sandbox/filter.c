@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 
 #include "base/error.h"
 #include "base/syscall.h"
@@ -44,6 +45,11 @@ int filter_install_listening(gboolean has_overlay)
 gboolean filter_install(GError **error)
 {
     return INSTALL(FILTER_ALWAYS);
+}
+
+gboolean filter_is_installed(void)
+{
+    return prctl(PRCTL_WITHIN_RUN, 0, 0, 0, 0) < 0 && errno == EALREADY;
 }
 
 Trapped filter_identify(unsigned architecture, int number)

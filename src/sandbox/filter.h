@@ -12,6 +12,9 @@ gboolean filter_install(GError **error);
  * -1 with nothing installed: a tree of processes can have only one listener. */
 int filter_install_listening(gboolean has_overlay);
 
+/* Whether this process is confined by a run. No variable can feign or hide that. */
+gboolean filter_is_installed(void);
+
 /* The call that a listener was told of. */
 Trapped filter_identify(unsigned architecture, int number);
 

@@ -108,6 +108,9 @@ static void add_always(scmp_filter_ctx filter)
     refuse_if(filter, "ioctl", 1, UINT32_MAX, TIOCLINUX);
     /* It reaches the hypervisor from any network namespace. */
     refuse_if(filter, "socket", 0, UINT32_MAX, AF_VSOCK);
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EALREADY), SCMP_SYS(prctl), 1,
+                           SCMP_A0(SCMP_CMP_EQ, PRCTL_WITHIN_RUN, 0)),
+          "prctl");
 }
 
 static void add_traps(scmp_filter_ctx filter, bool with_renames)

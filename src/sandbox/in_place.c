@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/mention.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/expressible.h"
@@ -60,11 +61,17 @@ static char *translate_assignment(const Translation *self, const char *text)
     return g_strdup_printf("%.*s%s", value ? (int)(value + 1 - text) : 0, text, real);
 }
 
+/* The workspace may also be named within a word, which may be a shell's script. */
 static GStrv translate_all(const Translation *self, char *const *texts)
 {
+    const char *workspace = self->launch->policy->workspace;
+    g_autofree char *real = layout_to_real(self->layout, workspace);
     GStrv all = g_new0(char *, g_strv_length((char **)texts) + 1);
-    for (guint i = 0; texts[i]; i++)
+    for (guint i = 0; texts[i]; i++) {
         all[i] = translate_assignment(self, texts[i]);
+        if (real && mention_is_plain(real) && !path_below(real, workspace))
+            mention_move(&all[i], workspace, real);
+    }
     return all;
 }
 

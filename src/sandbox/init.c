@@ -74,7 +74,7 @@ static gboolean set_up_terminal(Init *init, const Terminal *outer, GError **erro
            error_errno(error, "cannot give the command its terminal");
 }
 
-/* Keeps the standard streams and the few descriptors that init needs, and closes all else. */
+/* Keeps the command's streams and the few descriptors that init needs, and closes all else. */
 static gboolean arrange_descriptors(const Init *init, const Streams *streams)
 {
     for (int fd = 0; fd < 3; fd++)
@@ -87,11 +87,15 @@ static gboolean arrange_descriptors(const Init *init, const Streams *streams)
                   init->launch->end_fd,
                   bounds->memory ? bounds->memory->procs : -1,
                   bounds->pids ? bounds->pids->procs : -1};
+    const GArray *pipes = init->launch->pipes;
     for (unsigned first = 3;;) {
         unsigned next = G_MAXUINT;
         for (gsize i = 0; i < G_N_ELEMENTS(kept); i++)
             if (kept[i] >= (int)first)
                 next = MIN(next, (unsigned)kept[i]);
+        for (guint i = 0; pipes && i < pipes->len; i++)
+            if (g_array_index(pipes, int, i) >= (int)first)
+                next = MIN(next, (unsigned)g_array_index(pipes, int, i));
         if (next > first && close_range(first, next - 1, 0) < 0)
             return FALSE;
         if (next == G_MAXUINT)
@@ -164,7 +168,11 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
             return error_errno(error, "cannot give the command its terminal");
 
     /* A reader is to see the end of a stream when the command closes it. */
-    return start_command(init, error) && close_range(0, 2, 0) == 0;
+    if (!start_command(init, error))
+        return FALSE;
+    for (guint i = 0; launch->pipes && i < launch->pipes->len; i++)
+        close(g_array_index(launch->pipes, int, i));
+    return close_range(0, 2, 0) == 0;
 }
 
 /* FALSE once there are no children left. */

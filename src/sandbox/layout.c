@@ -81,6 +81,16 @@ static char *make_scratch(const Layout *layout, const Rule *rule, const Rule *ab
     return g_mkdir_with_parents(real, 0700) == 0 ? g_steal_pointer(&real) : NULL;
 }
 
+static gboolean make_mount_point(const char *spot, const char *real)
+{
+    const char *name;
+    auto_fd int parent = dir_make_parent_at(AT_FDCWD, spot, 0755, &name);
+    return parent >= 0 && ((g_file_test(real, G_FILE_TEST_IS_DIR)
+                                ? mkdirat(parent, name, 0755)
+                                : mknodat(parent, name, S_IFREG | 0644, 0)) == 0 ||
+                           errno == EEXIST);
+}
+
 /* Sets *real for a rule that shows a directory or a file. `spot` is where it would be found. */
 static gboolean find_real(Layout *layout, const Rule *rule, const Rule *above, const char *spot,
                           char **real)
@@ -97,10 +107,8 @@ static gboolean find_real(Layout *layout, const Rule *rule, const Rule *above, c
     if (!spot || g_str_equal(spot, *real) || (above && above->kind == RULE_HOST))
         return TRUE;
     /* Other runs use a volume too, so there the shim's mapping has to do. */
-    if (above && rule_is_volume(above)) {
-        auto_fd int point = dir_make_at(AT_FDCWD, spot, 0755);
-        return point >= 0;
-    }
+    if (above && rule_is_volume(above))
+        return make_mount_point(spot, *real);
     gboolean writable = rule->access == ACCESS_READ_WRITE && rule->kind != RULE_SCRATCH &&
                         path_below_any(spot, layout->lasting);
     const Swap *swap = swaps_add_link(swaps, spot, *real, writable ? rule->path : NULL);
@@ -171,11 +179,25 @@ static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrA
 static gboolean place_link(Layout *layout, const Rule *rule, GError **error)
 {
     g_autofree char *spot = layout_to_real(layout, rule->path);
-    if (!spot || !path_below(spot, layout->temporary))
+    if (!spot || !(path_below(spot, layout->temporary) || path_below(rule->path, POLICY_PROGRAMS)))
         return TRUE;
     g_autofree char *target = layout_to_real(layout, rule->source);
-    return swaps_add_link(layout->swaps, spot, target ? target : rule->source, NULL) ||
+    return swaps_add_link(layout_swaps_for(layout, spot), spot, target ? target : rule->source,
+                          NULL) ||
            error_errno(error, "cannot set up '%s' (%s)", rule->path, rule->origin);
+}
+
+/* On the way back from a real path, a grant goes by its own name. */
+static void keep_first_places(Layout *layout)
+{
+    for (guint i = 0; i < layout->rules->len; i++) {
+        const Rule *rule = layout->rules->pdata[i];
+        g_autofree char *known = rule->is_second && rule->kind == RULE_HOST
+                                     ? mappings_to_inside(layout->mappings, rule->source)
+                                     : NULL;
+        if (known && !g_str_equal(known, rule->source))
+            mappings_add(layout->mappings, rule->source, rule->source);
+    }
 }
 
 gboolean layout_remove_leftovers(const char *root)
@@ -239,6 +261,7 @@ Layout *layout_new(const Policy *policy, const GPtrArray *rules, const char *roo
         swaps_undo(layout->swaps, root, NULL);
         return NULL;
     }
+    keep_first_places(layout);
     layout_keep(layout, layout->temporary);
     carve_grants(layout->grants, holes);
     return g_steal_pointer(&layout);

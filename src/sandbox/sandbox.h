@@ -27,6 +27,7 @@ typedef struct {
     const GPtrArray *rules; /* the policy's, as root_enter() wants them */
     char *const *argv;
     char *const *environment;
+    const GArray *pipes;   /* descriptors that the command gets beside the standard ones, or NULL */
     const char *workspace; /* as the command knows it */
     const char *directory;
     Network *network;

@@ -9,6 +9,12 @@ typedef enum {
     TRAPPED_RENAMEAT2,
 } Trapped;
 
+/* No kernel has this option of prctl(). The filter answers it with EALREADY, by which a process can
+ * tell that it is within a run. */
+enum {
+    PRCTL_WITHIN_RUN = 0x62657274
+};
+
 /* The number that one of them has for the programs of one architecture. */
 typedef struct {
     unsigned architecture;

@@ -5,13 +5,14 @@ never passes for one that refuses.
 """
 
 import json
+import os
 import shlex
 
 import pytest
 
 ATTEMPT = """
 import errno, os, sys
-for statement in sys.argv[1:]:
+for statement in (os.fsdecode(bytes.fromhex(word)) for word in sys.argv[1:]):
     if "socket." in statement:
         import socket
     try:
@@ -29,7 +30,9 @@ staged_and_live = pytest.mark.parametrize("flags", ["", "--live"], ids=["staged"
 
 def attempts(run, *statements, **options):
     """The kernel's verdicts on Python statements in one process: "ok", or an errno's name."""
-    verdicts = run("python3", "-IS", "-c", ATTEMPT, *statements, **options).stdout.split()
+    # In plain text, the checkout's real path would become the workspace's.
+    words = [os.fsencode(statement).hex() for statement in statements]
+    verdicts = run("python3", "-IS", "-c", ATTEMPT, *words, **options).stdout.split()
     assert len(verdicts) == len(statements)
     return verdicts
 
