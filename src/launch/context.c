@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "share/key.h"
 
+#include "launch/input_links.h"
 #include "policy/config.h"
 #include "policy/for_check.h"
 #include "policy/places.h"
@@ -193,6 +194,8 @@ static gboolean claim_volumes(const Context *context, GError **error)
 
 gboolean context_resolve_policy(Context *context, GError **error)
 {
+    if (!input_links_judge(context, error))
+        return FALSE;
     context->policy = policy_resolve(context->settings, context->checkout, context->directory,
                                      PURPOSE_RUN, error);
     return context->policy && claim_volumes(context, error);

@@ -11,6 +11,7 @@
 #include "record/service.h"
 
 #include "base/error.h"
+#include "launch/input_links.h"
 #include "store/volume.h"
 #include "store/workspace_dir.h"
 #include "workspace/downloads.h"
@@ -246,6 +247,8 @@ gboolean launch_job(const Job *job, Report *report, Launched *launched, GError *
         job->network || policy->net || !policy->backend->isolates ? NULL : network_start();
     g_autoptr(Downloads) downloads = downloads_new(context->store, policy->net != NULL);
     Setup setup = {.job = job, .downloads = downloads};
+    if (!input_links_note_writable(context->store, policy, error))
+        return FALSE;
     if (policy->has_record && !(setup.service = start_record(job, launched, error)))
         return FALSE;
     if (job->status || launched->record)

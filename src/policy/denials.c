@@ -85,6 +85,17 @@ static void drop_seeds(Policy *policy, const char *denied)
     }
 }
 
+/* An input that stands for a denied file is denied too. */
+static void deny_followed(Policy *policy, const char *denied, const char *origin)
+{
+    const GPtrArray *pairs = policy->scope->followed;
+    for (guint i = 0; i < pairs->len; i += 2) {
+        g_autofree char *link = path_join(policy->checkout, pairs->pdata[i]);
+        if (path_below(pairs->pdata[i + 1], denied))
+            deny_in_stage(policy, link, origin);
+    }
+}
+
 static gboolean deny(Denials *denials, const Resolved *target, const char *origin, GError **error)
 {
     Policy *policy = denials->policy;
@@ -93,6 +104,7 @@ static gboolean deny(Denials *denials, const Resolved *target, const char *origi
     guint before = policy->rules->len;
     g_ptr_array_add(denials->denied, g_strdup(target->path));
     drop_seeds(policy, target->path);
+    deny_followed(policy, target->path, origin);
     if (path_below(target->path, policy->checkout))
         deny_in_stage(policy, target->path, origin);
     for (guint i = 0; i < denials->granted->len; i++)
@@ -337,7 +349,8 @@ gboolean denials_add_rules(Policy *policy, const Settings *settings, const Check
     g_autoptr(GPtrArray) granted = g_ptr_array_new();
     g_autoptr(GPtrArray) denied = strings_new();
     g_ptr_array_extend(granted, policy->rules, NULL, NULL);
-    gboolean named = settings_last(settings, KEY_DENY) || settings_last(settings, KEY_READ_ONLY) ||
+    gboolean named = settings_last(settings, KEY_DENY) || settings_last(settings, KEY_INPUT) ||
+                     settings_last(settings, KEY_READ_ONLY) ||
                      settings_last(settings, KEY_READ_WRITE);
     Denials denials = {policy, granted, denied, named ? mounts_read() : NULL};
     gboolean done = deny_settings(&denials, settings, error) && deny_defaults(&denials, error) &&

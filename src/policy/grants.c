@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/linked_inputs.h"
 #include "policy/rules.h"
 
 /* A grant of something in the checkout. */
@@ -140,8 +141,12 @@ gboolean grants_add_rules(Policy *policy, const Settings *settings, const Checko
 
     g_autoptr(GArray) inners = g_array_new(FALSE, FALSE, sizeof(Inner));
     g_array_set_clear_func(inners, inner_clear);
-    for (guint i = 0; i < settings->len; i++) {
-        const Setting *setting = settings->pdata[i];
+    g_autoptr(Settings) linked = linked_inputs_follow(policy, settings, error);
+    if (!linked)
+        return FALSE;
+    for (guint i = 0; i < settings->len + linked->len; i++) {
+        const Setting *setting =
+            i < settings->len ? settings->pdata[i] : linked->pdata[i - settings->len];
         if ((setting->key == KEY_READ_ONLY || setting->key == KEY_READ_WRITE) &&
             !add_grant(policy, setting, inners, error))
             return error_prefix(error, "cannot grant '%s' (%s)", setting->value, setting->origin);

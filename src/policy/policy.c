@@ -11,6 +11,7 @@
 #include "policy/expressible.h"
 #include "policy/git_rules.h"
 #include "policy/grants.h"
+#include "policy/linked_inputs.h"
 #include "policy/presets.h"
 #include "policy/quantity.h"
 #include "policy/real_path.h"
@@ -127,10 +128,7 @@ static gboolean check_workspace(const Policy *policy, const Settings *settings, 
 char *policy_workspace_path(const Policy *policy, const Setting *setting, GError **error)
 {
     g_autofree char *typed = grants_host_path(policy, setting);
-    g_autofree char *name = g_path_get_basename(typed);
-    g_autofree char *parent = g_strndup(typed, (gsize)(g_strrstr(typed, name) - typed));
-    g_autofree char *dir = resolve_to_path(parent);
-    g_autofree char *host = g_canonicalize_filename(name, dir);
+    g_autofree char *host = resolve_parent(typed);
     if (path_below(host, policy->checkout))
         return g_strdup(path_below(host, policy->checkout));
     error_set(error, "'%s' (%s) lies outside the checkout '%s'%s", setting->value, setting->origin,
@@ -247,6 +245,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         return NULL;
     if (policy->live)
         git_rules_add_live(policy, checkout);
+    linked_inputs_remark(policy, settings);
     search_path_add_linked(policy);
     second_place_add_rules(policy, settings);
     /* Denials look for every place where something shows, so what does not show goes first. */

@@ -91,6 +91,14 @@ char *resolve_to_path(const char *path)
     return g_steal_pointer(&resolved->path);
 }
 
+char *resolve_parent(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *parent = g_strndup(path, (gsize)(g_strrstr(path, name) - path));
+    g_autofree char *dir = resolve_to_path(parent);
+    return g_canonicalize_filename(name, dir);
+}
+
 /* access() sets capabilities aside, unless the user is root. */
 gboolean resolve_is_closed(const char *path)
 {

@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolved, resolved_free)
 
 /* Just the resolved path. */
 char *resolve_to_path(const char *path);
+/* The same, but its last part is not followed. */
+char *resolve_parent(const char *path);
 
 /* Whether the user cannot search a directory on the way. The calls above can pass it, as the
  * launcher has capabilities over the user's own files. */

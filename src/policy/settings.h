@@ -99,6 +99,9 @@ typedef struct {
     char *base;    /* the directory that a relative path starts from */
     gint64 number; /* of a limit or a size */
     Section section;
+    /* Of an input that is a symlink, once it has been judged: it is the user's, or why not. */
+    gboolean is_users_link;
+    const char *link_doubt;
 } Setting;
 
 typedef struct {

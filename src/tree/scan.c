@@ -224,6 +224,8 @@ static void add_synced(Scan *scan, Tree *rest)
         if (scope_is_hidden(scan->scope, then->path)) {
             if (entry_is_output(then))
                 tree_add_copy(rest, then);
+            else if (then->kind == ENTRY_SYMLINK && entry_has(then, FLAG_BY_COMMAND))
+                tree_add_copy(rest, then)->role = ROLE_RESULT; /* --input must know its maker */
         } else if (known->states[i] == KNOWN_GONE) {
             continue;
         } else if (now->kind != ENTRY_DIRECTORY) {
@@ -322,7 +324,7 @@ static gboolean gather(Scan *scan, const char *directory, GError **error)
     tree_add_all(sources->tree, read);
     sources_add_mount_points(sources, scan->scope, scan->checkout->root);
     tree_add_all(sources->tree, rest);
-    if (!add_stand_ins(scan, error))
+    if (!sources_add_followed(sources, scan->scope, error) || !add_stand_ins(scan, error))
         return FALSE;
     tree_finish(sources->tree);
     Entry *working = tree_find(sources->tree, directory);

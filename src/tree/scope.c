@@ -7,9 +7,10 @@ static const struct {
     const char *name;
     glong offset;
 } LISTS[] = {
-    {"inputs", offsetof(Scope, inputs)},   {"withheld", offsetof(Scope, withheld)},
-    {"covered", offsetof(Scope, covered)}, {"denied", offsetof(Scope, denied)},
-    {"outputs", offsetof(Scope, outputs)}, {"markers", offsetof(Scope, markers)},
+    {"inputs", offsetof(Scope, inputs)},     {"withheld", offsetof(Scope, withheld)},
+    {"covered", offsetof(Scope, covered)},   {"denied", offsetof(Scope, denied)},
+    {"outputs", offsetof(Scope, outputs)},   {"markers", offsetof(Scope, markers)},
+    {"followed", offsetof(Scope, followed)},
 };
 
 #define LIST(scope, i) G_STRUCT_MEMBER(GPtrArray *, scope, LISTS[i].offset)

@@ -5,7 +5,9 @@
 #include "base/json.h"
 
 typedef struct {
-    GPtrArray *inputs;   /* lent even if ignored */
+    GPtrArray *inputs; /* lent even if ignored */
+    GPtrArray
+        *followed; /* pairs: an input that is a symlink, and the host file lent in its place */
     GPtrArray *withheld; /* never read or written back: the stage holds an empty mount point */
     GPtrArray *covered;  /* the same for volumes, whose mount points are always directories */
     GPtrArray *denied;   /* globs: never read or written back either */

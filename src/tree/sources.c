@@ -58,6 +58,30 @@ void sources_add_mount_points(Sources *sources, const Scope *scope, const char *
     }
 }
 
+gboolean sources_add_followed(Sources *sources, const Scope *scope, GError **error)
+{
+    for (guint i = 0; i < scope->followed->len; i += 2) {
+        const char *path = scope->followed->pdata[i], *host = scope->followed->pdata[i + 1];
+        if (scope_is_hidden(scope, path))
+            continue;
+        struct stat st;
+        auto_fd int fd = file_open_regular_at(AT_FDCWD, host, &st);
+        g_autofree char *data = fd < 0 ? NULL : g_try_malloc((gsize)st.st_size + 1);
+        gssize size = data ? fd_read_all(fd, data, (gsize)st.st_size, 0) : -1;
+        Hash hash;
+        if (size < 0 || !entry_hash_fd(fd, &hash))
+            return error_errno(error, "cannot read '%s' for the input '%s'", host, path);
+        sources_add_made(sources, path, g_bytes_new_take(g_steal_pointer(&data), (gsize)size),
+                         &hash);
+        Entry *entry = tree_entry(sources->tree, tree_size(sources->tree) - 1);
+        entry->kind = entry_kind_from_mode(st.st_mode);
+        entry->role = ROLE_LENT;
+        entry->mode = entry_mode_from(st.st_mode);
+        entry->stat = file_stat_from(&st);
+    }
+    return TRUE;
+}
+
 static int create(const Entry *entry, int dir, const char *name)
 {
     auto_fd int fd = file_open_at(dir, name, O_RDWR | O_CREAT | O_EXCL, 0600);

@@ -28,6 +28,9 @@ void sources_add_made(Sources *sources, const char *path, GBytes *content, const
 /* Adds an empty file or directory for each withheld path, as the checkout at `root` has it. */
 void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root);
 
+/* Adds the files that are lent in the place of symlinks. */
+gboolean sources_add_followed(Sources *sources, const Scope *scope, GError **error);
+
 gboolean sources_tracks(const Sources *sources, const char *path);
 
 /* A symlink's target; NULL with errno. */

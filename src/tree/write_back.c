@@ -315,6 +315,8 @@ Carried write_back_file(const WriteBack *self, const Carry *carry, Entry *now)
         now->maker = 0;
         now->flags = FLAG_WRITTEN |
                      (carry->synced ? carry->synced->flags & FLAG_BY_COMMAND : FLAG_BY_COMMAND);
+        /* A symlink cannot be edited, only made again. */
+        now->flags |= now->kind == ENTRY_SYMLINK ? FLAG_BY_COMMAND : 0;
     }
     Step step = {
         .self = self, .carry = carry, .path = either->path, .temporary = temporary, .now = now};

@@ -130,7 +130,7 @@ def test_no_siblings_and_no_parents(site, project, data):
 
 @pytest.mark.parametrize("flag", ["--ro", "--rw"])
 @pytest.mark.parametrize("path, cause", [
-    ("../data/missing", "not exist"), ("../data/dangling", "not exist"),
+    ("../data/missing/below", "not exist"), ("../data/dangling", "not exist"),
     ("../data/link/../file", "symlink"), ("../data/loop", "symbolic links"),
     ("../data/file/below", "Not a directory"), ("/", "cannot grant")])
 def test_grant_that_is_an_error(project, data, flag, path, cause):

@@ -1,0 +1,12 @@
+/* Decides which symlinks that --input names are followed: only those that the user made. Any other
+ * would let a command, or a commit, choose a host file for the next run to read. */
+#pragma once
+
+#include "launch/context.h"
+
+/* Sets `is_users_link` in the context's settings. It comes before the policy is resolved. */
+gboolean input_links_judge(const Context *context, GError **error);
+
+/* It comes before a command starts. Notes where that can write in the checkout directly, as berth
+ * does not see which links it makes there. */
+gboolean input_links_note_writable(const Store *store, const Policy *policy, GError **error);
