@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launch/withheld.h"
 #include "policy/presets.h"
 #include "policy/resolve.h"
 
@@ -93,7 +94,7 @@ static void mention_found_above(const Job *job)
     }
 }
 
-void advice_give(const Job *job, const Ending *ending)
+void advice_give(const Job *job, const Ending *ending, const Sighting *sighting)
 {
     const Policy *policy = job->policy;
     if (*ending->bypassed_by)
@@ -111,4 +112,7 @@ void advice_give(const Job *job, const Ending *ending)
                       "cannot pass on the command's output: %s", g_strerror(ending->output_errno));
     if (ending->limit)
         explain_limit(job, ending);
+    /* A check's command is not trusted to steer its user, and a shell shows many commands. */
+    if (!policy->hermetic && !job->is_shell && !ending->interrupt && !ending->killed)
+        withheld_mention(job, ending, sighting);
 }

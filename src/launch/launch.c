@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launch/advice.h"
+#include "launch/named_paths.h"
 #include "policy/environment.h"
 #include "policy/git_rules.h"
 #include "policy/presets.h"
@@ -178,6 +179,7 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
     g_autoptr(GPtrArray) variables = environment_list(policy, FALSE);
     g_ptr_array_add(variables, NULL);
     g_autofree char *stage = job->view.root ? path_join(job->view.root, "workspace") : NULL;
+    g_autoptr(GPtrArray) probed = named_paths_list_private(job);
     Launch launch = {.policy = policy,
                      .rules = rules,
                      .argv = job->argv,
@@ -193,6 +195,7 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
                      .notes_programs = job->view.shared != NULL,
                      .watched = stage ? job->view.watched : NULL,
                      .stage = stage,
+                     .probed = probed,
                      .store = store->path,
                      .root = root,
                      .kept = kept,
@@ -200,7 +203,7 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
                      .has_overlay = job->view.has_overlay};
     if (!sandbox_execute(&launch, &launched->ending, error))
         return FALSE;
-    advice_give(job, &launched->ending);
+    advice_give(job, &launched->ending, &launched->sighting);
     return TRUE;
 }
 

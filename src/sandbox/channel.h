@@ -13,6 +13,8 @@ typedef enum {
     MESSAGE_UNBOUNDED,   /* the default limit on processes is not in force */
     MESSAGE_LIMIT,       /* with the Hit */
     MESSAGE_PROGRAMS,    /* carries a file of their paths, with its size */
+    MESSAGE_OUTLIVED,    /* the text names a process that outlived the command */
+    MESSAGE_WRITTEN,     /* the text is one of the probed paths; with whether it is a directory */
     MESSAGE_ENDED,       /* with the wait status; no process is left */
     /* To init. */
     MESSAGE_SIGNAL,     /* for the job */

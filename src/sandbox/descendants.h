@@ -1,5 +1,11 @@
-/* The processes below a subreaper that has no PID namespace to end them with. */
+/* The processes below this one, which is a subreaper or the first of a PID namespace. */
 #pragma once
+
+#include <glib.h>
+#include <sys/types.h>
 
 /* Signals each that exists now. To end them all, repeat until this process has no child. */
 void descendants_signal(int number);
+
+/* The names of those that still run, each once, without the process `except`. */
+GPtrArray *descendants_name(pid_t except);

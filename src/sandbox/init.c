@@ -17,6 +17,7 @@
 #include "sandbox/descendants.h"
 #include "sandbox/listener.h"
 #include "sandbox/namespace.h"
+#include "sandbox/probes.h"
 #include "sandbox/programs.h"
 #include "sandbox/root.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     int status;
     Hit limit;
     GHashTable *programs; /* as in programs.h */
+    GArray *probes;       /* as in probes.h */
 } Init;
 
 /* Leads the job's process group, as a calling shell would. So an interactive shell inside takes a
@@ -123,6 +125,7 @@ static gboolean start_command(Init *init, GError **error)
 {
     const Launch *launch = init->launch;
     Attempt first = {0};
+    init->probes = probes_take(launch);
     init->command =
         command_start(launch, init->bounds, init->job, init->channel, &init->listener, &first);
     if (init->command < 0)
@@ -227,10 +230,19 @@ static void obey(Init *init)
         kill(-group, number);
 }
 
+static void name_the_rest(const Init *init)
+{
+    g_autoptr(GPtrArray) names = descendants_name(init->terminal >= 0 ? init->job : 0);
+    for (guint i = 0; i < names->len; i++)
+        channel_send(init->channel, MESSAGE_OUTLIVED, 0, names->pdata[i], -1);
+}
+
 static void end_the_rest(Init *init)
 {
     if (!reap(init))
         return;
+    if (!init->command)
+        name_the_rest(init);
     if (init->terminal >= 0)
         sigqueue(init->job, SIGTERM, (union sigval){0});
     signal_all(init, SIGTERM);
@@ -337,6 +349,7 @@ void init_main(const Launch *launch, const Streams *streams, const Bounds *bound
         channel_send(channel, MESSAGE_LIMIT, (int)init.limit, NULL, -1);
     if (launch->end_fd >= 0 && init.limit != HIT_TIMEOUT)
         fd_write_all(launch->end_fd, &launch->end_mark, 1);
+    probes_report(init.probes, launch, channel);
     programs_send(init.programs, channel);
     channel_send(channel, MESSAGE_ENDED, init.status, NULL, -1);
     while (is_first(&init))

@@ -36,11 +36,20 @@ static void write_some(Relay *relay)
     g_string_erase(relay->pending, 0, MAX(n, 0));
 }
 
+static void add_to_tail(GString *tail, const char *data, gsize size)
+{
+    if (tail->len > 2 * (gsize)RELAY_TAIL_SIZE)
+        g_string_erase(tail, 0, (gssize)tail->len - RELAY_TAIL_SIZE);
+    g_string_append_len(tail, data, (gssize)size);
+}
+
 /* FALSE if there was nothing to read. */
 static gboolean read_some(Relay *relay)
 {
     char buffer[4 * PIPE_BUF];
     gssize n = read(relay->from, buffer, sizeof buffer);
+    if (n > 0 && relay->tail)
+        add_to_tail(relay->tail, buffer, (gsize)n);
     if (n > 0 && relay->remap.from)
         remap_feed(&relay->remap, buffer, (gsize)n, relay->pending);
     else if (n > 0)

@@ -5,12 +5,17 @@
 
 #include "sandbox/remap.h"
 
+enum {
+    RELAY_TAIL_SIZE = 16 * 1024
+};
+
 typedef struct {
     int from;    /* -1 once it has ended; not owned */
     int to;      /* -1 once it has failed; not owned */
     int failure; /* the errno with which `to` failed, or 0 */
     Remap remap; /* unused if its `from` is NULL */
     GString *pending;
+    GString *tail; /* gets the last RELAY_TAIL_SIZE bytes or more; not owned, and may be NULL */
 } Relay;
 
 void relay_init(Relay *relay, int from, int to, const char *remap_from, const char *remap_to);

@@ -41,6 +41,7 @@ typedef struct {
     gboolean notes_programs;
     const GPtrArray *watched; /* directories, relative to `stage`, in which opens are noted */
     const char *stage;        /* where the launcher finds the workspace */
+    const GPtrArray *probed; /* paths inside, of which to tell whether they were written; or NULL */
     /* Only without namespaces. */
     const GArray *mappings; /* the layout's; the caller leaves it NULL */
     const char *store;

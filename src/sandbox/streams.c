@@ -55,6 +55,11 @@ gboolean streams_init(Streams *streams, const Launch *launch, GError **error)
            add_pipe(streams, STDOUT_FILENO, error);
 }
 
+void streams_keep_tail(Streams *streams, GString *tail)
+{
+    streams->relays[RELAY_STDERR].tail = streams->relays[RELAY_SCREEN].tail = tail;
+}
+
 void streams_drain(Streams *streams)
 {
     for (int i = RELAY_STDOUT; i < RELAY_COUNT; i++)

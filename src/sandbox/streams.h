@@ -30,6 +30,9 @@ typedef struct {
 /* Call streams_clear() even if this fails. */
 gboolean streams_init(Streams *streams, const Launch *launch, GError **error);
 
+/* Has the end of what stderr and the terminal show kept in `tail`, with its paths unmapped. */
+void streams_keep_tail(Streams *streams, GString *tail);
+
 /* Passes on what is left, and restores the terminal. */
 void streams_clear(Streams *streams);
 

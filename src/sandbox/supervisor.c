@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/syscall.h"
+#include "base/text.h"
 #include "sandbox/channel.h"
 #include "sandbox/init.h"
 #include "sandbox/programs.h"
@@ -153,6 +154,11 @@ static void handle_message(Launcher *self)
         self->ending->limit = MAX(self->ending->limit, (Hit)message.value);
     else if (message.kind == MESSAGE_PROGRAMS)
         self->sighting.programs = programs_receive(fd, message.value, self->launch->mappings);
+    else if (message.kind == MESSAGE_OUTLIVED)
+        strings_add_once(self->sighting.outlived, message.text);
+    else if (message.kind == MESSAGE_WRITTEN)
+        g_ptr_array_add(self->sighting.written,
+                        g_strconcat(message.text, message.value ? "/" : "", NULL));
     else if (message.kind == MESSAGE_ENDED)
         handle_end(self, message.value);
 }
@@ -207,10 +213,24 @@ static pid_t start_init(Launcher *self, const Launch *launch, GError **error)
     return pid;
 }
 
+static void hand_over_sighting(Launcher *self)
+{
+    const Launch *launch = self->launch;
+    if (!launch->sighting || self->error) {
+        sighting_clear(&self->sighting);
+        return;
+    }
+    if (!g_str_equal(launch->workspace, launch->policy->workspace))
+        g_string_replace(self->sighting.messages, launch->workspace, launch->policy->workspace, 0);
+    *launch->sighting = self->sighting;
+}
+
 gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error)
 {
     Launcher self = {.launch = launch, .channel = -1, .signals = -1, .ending = ending};
     *ending = (Ending){0};
+    self.sighting = (Sighting){
+        .messages = g_string_new(NULL), .outlived = strings_new(), .written = strings_new()};
     watch_start(&self.watch, launch);
     pid_t init =
         streams_init(&self.streams, launch, &self.error) &&
@@ -220,6 +240,7 @@ gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error
             : -1;
     ending->init = MAX(init, 0);
     ending->unbounded = self.bounds.refusal && !self.bounds.rlimit;
+    streams_keep_tail(&self.streams, self.sighting.messages);
     if (init > 0)
         serve(&self);
     self.sighting.opened = watch_finish(&self.watch);
@@ -227,11 +248,8 @@ gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error
     if (init > 0 && launch->policy->backend->isolates && self.watch.fd > 0)
         ending->watch = g_steal_fd(&self.watch.fd);
     fd_close(&self.watch.fd);
-    if (launch->sighting && !self.error)
-        *launch->sighting = self.sighting;
-    else
-        sighting_clear(&self.sighting);
     streams_clear(&self.streams);
+    hand_over_sighting(&self);
     /* The command wrote to a pipe, so it could not notice. */
     if ((ending->output_errno = streams_find_failure(&self.streams)) && ending->status == 0)
         ending->status = EXIT_OUTPUT_LOST;

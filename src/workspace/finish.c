@@ -83,8 +83,6 @@ static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
         settings_boolean(self->use.settings, KEY_WRITE_BACK))
         hints_mention_products(&sync);
     hints_mention_lent(&sync, effects->lent);
-    if (end->launched && end->status != 0 && !end->was_killed)
-        hints_mention_left_out(&sync, end->status);
     if (end->launched && (!self->is_warm || !succeeded(end)))
         hints_mention_backend(&sync, self->use.policy->backend, end->sighting->programs);
     if (effects->installed && succeeded(end))

@@ -3,12 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
-#include "tree/ignore.h"
-
-enum {
-    MAX_NAMED = 3,
-    FIRST_SIGNAL_STATUS = 129,
-};
 
 void hints_mention_products(const Sync *sync)
 {
@@ -38,37 +32,6 @@ void hints_mention_lent(const Sync *sync, const GPtrArray *paths)
                       "the command's change to %s is dropped, as --input only lends a file; --rw "
                       "would let it write there",
                       named);
-}
-
-/* Ignored paths that the stage has too, such as a build directory, were not missed. */
-void hints_mention_left_out(const Sync *sync, int status)
-{
-    const Stock *stock = &sync->stock;
-    if (status >= FIRST_SIGNAL_STATUS)
-        return;
-    if (stock->scope->without_git && stock->checkout->git_dir)
-        observer_tell(stock->observer, NOTICE_WARNING,
-                      ".git was left out: history would reveal a denied file");
-    g_autoptr(GPtrArray) ignored = ignore_list(stock->checkout, NULL);
-    g_autoptr(GPtrArray) named = strings_new();
-    guint count = 0;
-    for (guint i = 0; ignored && i < ignored->len; i++) {
-        const char *path = ignored->pdata[i];
-        g_autofree char *dir = path_parent(path);
-        gboolean is_berths = g_str_equal(path_name(path), ".gitignore") &&
-                             entry_has(tree_find(*sync->synced, dir), FLAG_UNIGNORED);
-        if (!scope_is_hidden(stock->scope, path) && !is_berths &&
-            !file_stat_at(stock->stage->workspace, path, &(struct stat){0}) && count++ < MAX_NAMED)
-            g_ptr_array_add(named, g_strdup_printf("'%s'", path));
-    }
-    g_autofree char *names = strings_join(named, ", ");
-    g_autofree char *more =
-        count > MAX_NAMED ? g_strdup_printf(" and %u more", count - MAX_NAMED) : NULL;
-    if (count > 0)
-        observer_tell(
-            stock->observer, NOTICE_WARNING,
-            "left out as ignored: %s%s; bring along what the command needs with --input PATH",
-            names, more ? more : "");
 }
 
 void hints_mention_install(const Sync *sync, const char *dir, const GPtrArray *exports)

@@ -10,9 +10,6 @@ void hints_mention_products(const Sync *sync);
 /* The command's changes to the lent files `paths`, which are dropped. */
 void hints_mention_lent(const Sync *sync, const GPtrArray *paths);
 
-/* After a failure: the ignored paths that the command did not get. */
-void hints_mention_left_out(const Sync *sync, int status);
-
 /* How to get the dependencies in `dir` out, unless one of the globs `exports` sees to that. */
 void hints_mention_install(const Sync *sync, const char *dir, const GPtrArray *exports);
 

@@ -146,15 +146,6 @@ def test_input_must_be_in_the_checkout(site, project, path):
     assert result.stdout == "" and os.path.basename(path) in result.notices
 
 
-def test_failure_names_the_ignored_paths_that_were_left_out(project):
-    assert "--input" not in project.run("false", status=1).stderr
-    project.write("node_modules/left/index.js", "")
-    assert "--input" not in project.run("true").stderr
-    [hint] = [line for line in project.run("false", status=1).messages if "--input" in line]
-    assert "node_modules" in hint
-    assert "--input" not in project.run("false", flags="--input node_modules", status=1).stderr
-
-
 @both_stages
 def test_directory_without_git(site):
     plain = site.directory("plain", MAKE)

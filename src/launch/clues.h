@@ -1,0 +1,50 @@
+/* Names that a command may have wanted, taken from its messages and its build files. A clue is the
+ * command's word: remedy.h decides whether there is anything to it. */
+#pragma once
+
+#include "launch/launch.h"
+
+typedef enum {
+    CLUE_VARIABLE,
+    CLUE_MENTION, /* a path in a message */
+    CLUE_READ,    /* a path that was looked for */
+    CLUE_WRITE,   /* a file that could not be written */
+    CLUE_MKDIR,   /* a directory that could not be made */
+} ClueKind;
+
+typedef struct {
+    ClueKind kind;
+    char *text;
+    char *file; /* the build file, relative to the workspace; NULL for a message */
+} Clue;
+
+typedef struct {
+    const Job *job;
+    int workspace;          /* its root as the command left it; under --live, the checkout */
+    GPtrArray *list;        /* of Clue, the likeliest first */
+    GPtrArray *directories; /* in the workspace: where a message's relative path may start */
+    GHashTable *variables;  /* for clues_is_withheld() */
+} Clues;
+
+Clues clues_new(const Job *job);
+void clues_clear(Clues *clues);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clues, clues_clear)
+
+/* Drops what is there already, and all beyond a limit. */
+void clues_add(Clues *clues, ClueKind kind, const char *text, const char *file);
+
+/* Whether the host has this variable, the command had not, and it could steer a build. */
+gboolean clues_is_withheld(Clues *clues, const char *name);
+
+/* Finds the next identifier at or after *cursor, copies it to `name`, and moves *cursor to its end.
+ * Returns its start, or NULL. */
+const char *clues_next_name(const char **cursor, GString *name);
+
+/* messages.c. After a success, only the lines that complain count. */
+void clues_read_messages(Clues *clues, const GString *messages, gboolean has_failed);
+
+/* build_files.c. `opened` is a Sighting's. */
+void clues_read_build_files(Clues *clues, GHashTable *opened);
+
+/* The absolute path that the build directory is configured to install to, or NULL. */
+char *clues_read_prefix(const Clues *clues);

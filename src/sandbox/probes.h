@@ -1,0 +1,11 @@
+/* Tells the launcher which of Launch's `probed` paths the command wrote. Both calls are init's, as
+ * only it sees the run's private directories. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+/* Before the command: what is at each path. NULL if there are none. */
+GArray *probes_take(const Launch *launch);
+
+/* After it. Takes over `before`. */
+void probes_report(GArray *before, const Launch *launch, int channel);
