@@ -7,6 +7,7 @@
 #include "launch/named_paths.h"
 #include "policy/environment.h"
 #include "policy/git_rules.h"
+#include "policy/git_settings.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
 #include "record/service.h"
@@ -91,6 +92,8 @@ static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 static void add_git_rules(const Job *job, GPtrArray *rules)
 {
     const Sources *sources = job->sources;
+    if (sources->user)
+        git_settings_extend(rules, sources->user);
     for (guint i = 0; i < sources->stand_ins->len; i++) {
         const char *path = sources->stand_ins->pdata[i];
         g_autofree char *inside = path_join(job->policy->workspace, path);

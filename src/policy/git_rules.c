@@ -1,5 +1,6 @@
 #include "policy/git_rules.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "policy/environment.h"
 #include "policy/rules.h"
@@ -36,10 +37,19 @@ static char *place_live(const Policy *policy, const char *host)
     return inside ? inside : g_strdup(host);
 }
 
-void git_rules_add_hook_state(Policy *policy, const Checkout *checkout)
+/* Git LFS copies each file there that git compares. */
+static void add_lfs_scratch(Policy *policy, const Checkout *repository,
+                            G_GNUC_UNUSED const char *prefix)
 {
-    if (!checkout->git_dir)
-        return;
+    g_autofree char *host = path_join(repository->common_dir, "lfs/tmp");
+    g_autofree char *inside = place_live(policy, host);
+    struct stat st;
+    if (file_stat_at(AT_FDCWD, host, &st) && S_ISDIR(st.st_mode))
+        rules_add(policy->rules, RULE_SCRATCH, ACCESS_READ_WRITE, inside, NULL, ORIGIN_DEFAULT);
+}
+
+static void add_hook_state(Policy *policy, const Checkout *checkout)
+{
     g_autofree char *usual = path_join(checkout->git_dir, "index");
     if (checkout->hook_index && g_file_test(checkout->hook_index, G_FILE_TEST_IS_REGULAR) &&
         g_file_test(usual, G_FILE_TEST_IS_REGULAR)) {
@@ -53,6 +63,13 @@ void git_rules_add_hook_state(Policy *policy, const Checkout *checkout)
     g_autoptr(GString) list = g_string_new(NULL);
     git_list_directory(list, quarantine);
     environment_set(policy, "GIT_ALTERNATE_OBJECT_DIRECTORIES", list->str, ORIGIN_DEFAULT);
+}
+
+void git_rules_complete_live(Policy *policy, const Checkout *checkout)
+{
+    visit_repositories(policy, checkout, add_lfs_scratch);
+    if (checkout->git_dir)
+        add_hook_state(policy, checkout);
 }
 
 void git_rules_add_live(Policy *policy, const Checkout *checkout)

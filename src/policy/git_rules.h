@@ -7,8 +7,9 @@
  */
 void git_rules_add_live(Policy *policy, const Checkout *checkout);
 
-/* Under --live in a hook: shows the index and the objects that git gave the hook. */
-void git_rules_add_hook_state(Policy *policy, const Checkout *checkout);
+/* Under --live, if the denials leave .git visible: shows the index and the objects that git gave a
+ * hook, and gives Git LFS a place for temporary files. */
+void git_rules_complete_live(Policy *policy, const Checkout *checkout);
 
 /* For the checkout and the submodules that .gitmodules names. A run adds those of any other
  * repository that it finds in its tree. */

@@ -10,6 +10,7 @@
 #include "policy/environment.h"
 #include "policy/expressible.h"
 #include "policy/git_rules.h"
+#include "policy/git_settings.h"
 #include "policy/grants.h"
 #include "policy/linked_inputs.h"
 #include "policy/presets.h"
@@ -217,6 +218,8 @@ static void set_default(Limit *limit, const char *name, Quantity quantity)
 static void make_hermetic(Policy *policy, Purpose purpose)
 {
     policy->hermetic = TRUE;
+    if (path_has_git(policy->directory)) /* where git starts the hooks of a push */
+        text_replace(&policy->directory, "");
     policy->scope->without_git = purpose != PURPOSE_CHECK_WITH_GIT;
     set_default(&policy->timeout, "timeout", QUANTITY_DURATION);
     set_default(&policy->pids, "pids", QUANTITY_COUNT);
@@ -255,7 +258,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     if (!policy->live && !policy->scope->without_git)
         git_rules_add_stand_ins(policy, checkout);
     if (policy->live && !policy->scope->without_git)
-        git_rules_add_hook_state(policy, checkout);
+        git_rules_complete_live(policy, checkout);
+    git_settings_add(policy);
     rules_rank(policy->rules, policy->idle);
     return purpose == PURPOSE_KEY || expressible_check(policy, policy->rules, error)
                ? g_steal_pointer(&policy)

@@ -279,12 +279,18 @@ static gboolean read_range(gpointer data, guint begin, guint end, GError **error
     return TRUE;
 }
 
-static gboolean add_stand_ins(Scan *scan, GError **error)
+static gboolean finish_with_stand_ins(Scan *scan, GError **error)
 {
     for (guint i = 0; i < scan->repositories->len; i++) {
         Repository *repository = scan->repositories->pdata[i];
         if (repository->stand_in && !stand_in_add(repository->stand_in, repository->prefix,
                                                   &repository->index, scan->sources, error))
+            return FALSE;
+    }
+    tree_finish(scan->sources->tree);
+    for (guint i = 0; i < scan->repositories->len; i++) {
+        Repository *repository = scan->repositories->pdata[i];
+        if (repository->stand_in && !stand_in_complete(repository->stand_in, error))
             return FALSE;
     }
     return TRUE;
@@ -324,9 +330,8 @@ static gboolean gather(Scan *scan, const char *directory, GError **error)
     tree_add_all(sources->tree, read);
     sources_add_mount_points(sources, scan->scope, scan->checkout->root);
     tree_add_all(sources->tree, rest);
-    if (!sources_add_followed(sources, scan->scope, error) || !add_stand_ins(scan, error))
+    if (!sources_add_followed(sources, scan->scope, error) || !finish_with_stand_ins(scan, error))
         return FALSE;
-    tree_finish(sources->tree);
     Entry *working = tree_find(sources->tree, directory);
     if (working && working->role == ROLE_UNSEEN)
         working->role = ROLE_LENT;

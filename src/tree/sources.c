@@ -31,6 +31,7 @@ void sources_free(Sources *sources)
     g_ptr_array_unref(sources->stand_ins);
     g_ptr_array_unref(sources->object_dirs);
     g_free(sources->head);
+    g_free(sources->user);
     g_free(sources->branch);
     g_free(sources);
 }

@@ -14,6 +14,7 @@ typedef struct {
     GPtrArray *stand_ins;   /* the paths of the .git directories in the tree */
     GPtrArray *object_dirs; /* of each, its path inside and then on the host */
     char *head;             /* the commit that is checked out, or "" */
+    char *user;             /* the user's name and address as the text of a git config, or NULL */
     char *branch;           /* or NULL */
 } Sources;
 

@@ -5,6 +5,9 @@
 #include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tree/clean_filter.h"
+#include "tree/git_config.h"
+#include "tree/git_index.h"
 
 enum {
     SHA256_HEX_LENGTH = 64
@@ -14,21 +17,18 @@ struct StandIn {
     const Checkout *checkout;
     Git *refs;
     Git *config;
+    GBytes *settings; /* what `config` has printed */
     Sources *sources;
     char *dir;
 };
 
 StandIn *stand_in_start(const Checkout *checkout, GError **error)
 {
-    /* What decides whether git finds a file modified, and how it reads and abbreviates objects. */
-    const char *settings = "^(core\\.(filemode|autocrlf|eol|symlinks|abbrev)|"
-                           "extensions\\.objectformat)$";
     g_autoptr(StandIn) self = g_new0(StandIn, 1);
     self->checkout = checkout;
     self->refs = checkout_start_git(checkout, NULL, GIT_ARGS("show-ref", "--head"), NULL, error);
     if (self->refs)
-        self->config = checkout_start_git(
-            checkout, NULL, GIT_ARGS("config", "-z", "--get-regexp", settings), NULL, error);
+        self->config = git_config_start(checkout, error);
     return self->config ? g_steal_pointer(&self) : NULL;
 }
 
@@ -36,6 +36,7 @@ void stand_in_free(StandIn *self)
 {
     g_clear_pointer(&self->refs, git_free);
     g_clear_pointer(&self->config, git_free);
+    g_clear_pointer(&self->settings, g_bytes_unref);
     g_free(self->dir);
     g_free(self);
 }
@@ -47,50 +48,79 @@ static void add_text(StandIn *self, const char *name, char *text, const Hash *id
     sources_add_made(self->sources, path, g_bytes_new_take(text, strlen(text)), identity);
 }
 
-static void add_file(StandIn *self, const char *name, const char *from, const Hash *identity)
+static GBytes *read_file(const char *path)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+/* Takes over `content`, which is NULL for a file that the host lacks. Returns whether it is not. */
+static gboolean add_file(StandIn *self, const char *name, GBytes *content, const Hash *identity)
 {
     g_autofree char *path = path_join(self->dir, name);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, NULL);
-    if (file)
-        sources_add_made(self->sources, path, g_mapped_file_get_bytes(file), identity);
+    if (content)
+        sources_add_made(self->sources, path, content, identity);
+    return content != NULL;
 }
 
-static void add_copy(StandIn *self, const char *from_dir, const char *name, const Hash *identity)
+static void add_copy(StandIn *self, const char *from_dir, const char *name)
 {
     g_autofree char *from = path_join(from_dir, name);
-    add_file(self, name, from, identity);
+    add_file(self, name, read_file(from), NULL);
 }
 
-static void add_index(StandIn *self, const Hash *identity)
+static gboolean add_index(StandIn *self, const Hash *identity, GError **error)
 {
-    g_auto(GStrv) names = dir_list_at(AT_FDCWD, self->checkout->git_dir);
+    const Checkout *checkout = self->checkout;
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, checkout->git_dir);
     for (char **name = names; name && *name; name++) {
         if (g_str_has_prefix(*name, "sharedindex.")) {
-            add_copy(self, self->checkout->git_dir, *name, NULL);
+            add_copy(self, checkout->git_dir, *name);
             identity = NULL; /* a split index names its other half by hash */
         }
     }
-    if (self->checkout->hook_index)
-        add_file(self, "index", self->checkout->hook_index, identity);
-    else
-        add_copy(self, self->checkout->git_dir, "index", identity);
+    g_autofree char *usual = path_join(checkout->git_dir, "index");
+    g_autoptr(GBytes) index = read_file(checkout->hook_index ? checkout->hook_index : usual);
+    if (index && git_config_get(self->settings, "core.sparsecheckout") &&
+        git_index_is_sparse(index))
+        return add_file(self, "index", git_index_expand(checkout, index, error), identity);
+    add_file(self, "index", g_steal_pointer(&index), identity);
+    return TRUE;
 }
 
-static void add_config(StandIn *self, GBytes *settings)
+static GString *start_config(const StandIn *self)
 {
-    GString *text = g_string_new("[core]\n\tbare = false\n\tuntrackedCache = false\n"
-                                 "[submodule]\n\tactive = .\n");
-    int format = 0;
-    for (const char *field = NULL; (field = git_next_field(settings, field));) {
-        g_auto(GStrv) words = g_strsplit_set(field, ".\n", 3);
-        const char *value = words[1] && words[2] ? words[2] : "true";
-        if (!words[1] || value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS)])
-            continue;
-        g_string_append_printf(text, "[%s]\n\t%s = %s\n", words[0], words[1], value);
-        format |= g_str_equal(words[0], "extensions");
-    }
-    g_string_append_printf(text, "[core]\n\trepositoryformatversion = %d\n", format);
-    add_text(self, "config", g_string_free(text, FALSE), NULL);
+    /* Git LFS fails without a place to write to. */
+    GString *config = g_string_new("[core]\n\tbare = false\n\tuntrackedCache = false\n"
+                                   "[lfs]\n\tstorage = /tmp/git-lfs\n");
+    git_config_append_format(config, self->settings);
+    return config;
+}
+
+/* A file in the checkout is not copied: a command could have made it a link to any other. */
+static void add_users_file(StandIn *self, GString *config, const char *key, const char *name)
+{
+    g_autofree char *path = git_config_find_file(self->checkout, self->settings, key, name);
+    g_autofree char *copy = g_strconcat(".git/info/user-", name, NULL);
+    if (!g_path_is_absolute(path))
+        git_config_append(config, key, path);
+    else if (add_file(self, path_below(copy, ".git"), read_file(path), NULL))
+        git_config_append(config, key, copy);
+}
+
+/* All that git needs to tell what has changed in the checkout. */
+static void add_checkout_config(StandIn *self)
+{
+    GString *config = start_config(self);
+    git_config_append_checkout(config, self->settings);
+    add_users_file(self, config, "core.excludesfile", "ignore");
+    add_users_file(self, config, "core.attributesfile", "attributes");
+    g_autoptr(GPtrArray) filters = git_config_list_filters(self->settings);
+    clean_filter_add_script(filters, config, self->dir, self->sources);
+    add_text(self, "config", g_string_free(config, FALSE), NULL);
+    add_copy(self, self->checkout->common_dir, "info/exclude");
+    add_copy(self, self->checkout->common_dir, "info/attributes");
+    add_copy(self, self->checkout->git_dir, "info/sparse-checkout");
 }
 
 char *stand_in_place_objects(const char *prefix, guint index)
@@ -175,12 +205,12 @@ static char *list_refs(StandIn *self, GError **error)
     return head ? g_strconcat(head, " HEAD\n", g_bytes_get_data(refs, NULL), NULL) : NULL;
 }
 
-static gboolean add_all_but_index(StandIn *self, const char *prefix, const char *detached,
-                                  Sources *sources, GError **error)
+static gboolean add_history(StandIn *self, const char *prefix, const char *detached,
+                            Sources *sources, GError **error)
 {
     g_autofree char *refs = list_refs(self, error);
-    g_autoptr(GBytes) settings = refs ? git_wait(self->config, 1, error) : NULL;
-    if (!settings)
+    self->settings = refs ? git_wait(self->config, 1, error) : NULL;
+    if (!self->settings)
         return FALSE;
     self->sources = sources;
     self->dir = path_join(prefix, ".git");
@@ -195,35 +225,40 @@ static gboolean add_all_but_index(StandIn *self, const char *prefix, const char 
         g_free(sources->head);
         sources->head = g_steal_pointer(&commit);
     }
-    add_config(self, settings);
     add_alternates(self, prefix);
-    add_copy(self, self->checkout->common_dir, "shallow", NULL);
+    add_copy(self, self->checkout->common_dir, "shallow");
     return TRUE;
 }
 
 gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
                       GError **error)
 {
-    if (!add_all_but_index(self, prefix, NULL, sources, error))
+    if (!add_history(self, prefix, NULL, sources, error))
         return FALSE;
-    add_index(self, index);
-    add_copy(self, self->checkout->common_dir, "info/exclude", NULL);
-    return TRUE;
+    add_checkout_config(self);
+    if (!*prefix)
+        sources->user = git_config_describe_user(self->settings);
+    return add_index(self, index, error);
+}
+
+gboolean stand_in_complete(StandIn *self, GError **error)
+{
+    g_autoptr(GPtrArray) filters = git_config_list_filters(self->settings);
+    g_autofree char *prefix = path_parent(self->dir);
+    g_autofree char *attributes =
+        git_config_find_file(self->checkout, self->settings, "core.attributesfile", "attributes");
+    return clean_filter_add_table(filters, self->checkout, prefix, attributes, self->sources,
+                                  error);
 }
 
 gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scratch,
                              Sources *sources, GError **error)
 {
-    g_autofree char *index = path_join(scratch, "index");
-    GitCall call = {.args =
-                        GIT_ARGS("-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false",
-                                 "-c", "core.sparseCheckout=false", "-c", "core.protectNTFS=false",
-                                 "-c", "submodule.recurse=false", "read-tree", commit),
-                    .index = index};
-    g_autoptr(Git) git = checkout_call_git(self->checkout, call, error);
-    g_autoptr(GBytes) done = git ? git_wait(git, 0, error) : NULL;
-    if (!done || !add_all_but_index(self, "", commit, sources, error))
+    if (!add_history(self, "", commit, sources, error))
         return FALSE;
-    add_copy(self, scratch, "index", NULL);
-    return TRUE;
+    GString *config = start_config(self);
+    git_config_append(config, "submodule.active", ".");
+    add_text(self, "config", g_string_free(config, FALSE), NULL);
+    return add_file(self, "index", git_index_from_commit(self->checkout, commit, scratch, error),
+                    NULL);
 }

@@ -19,7 +19,11 @@ StandIn *stand_in_start(const Checkout *checkout, GError **error);
 gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
                       GError **error);
 
-/* Adds a .git that is detached at `commit`. Its index is made in the directory `scratch`. */
+/* Adds what depends on the content of the sources, once their tree is finished. */
+gboolean stand_in_complete(StandIn *self, GError **error);
+
+/* Adds a .git that is detached at `commit`, with none of the user's settings. Its index is made in
+ * the directory `scratch`. */
 gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scratch,
                              Sources *sources, GError **error);
 

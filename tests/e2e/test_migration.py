@@ -16,6 +16,7 @@ from projects import MAKE, compiled_by_make, program_printing
 from records import Record
 from remotes import assert_built_here, assert_pulled, failure
 from stores import assert_sound, items, rounds, store, without_leak_check
+from test_git_settings import shallow_clone
 
 RELEASED = os.environ.get("BERTH_RELEASED", "")
 VOLUMES = "--volume db:/data --shared-volume pool:/pool"
@@ -392,3 +393,15 @@ def test_migration_killed_at_each_system_call_is_finished(site, project):
             assert_sound(project)
             for checkout in (project, killed):
                 checkout.git("clean", "-qxfd")
+
+
+@pytest.mark.parametrize("first", ["b", "c"])
+def test_project_that_was_named_with_credentials_keeps_its_volumes_and_trust(site, first):
+    project = site.repository("a", {"berth.yaml": "net: true\n"})
+    project.commit()
+    clones = {name: shallow_clone(project, name, f"https://ci:{token}@example.invalid/a")
+              for name, token in [("b", "one"), ("c", "one"), ("d", "two")]}
+    old(clones["b"], "trust", "--yes")
+    old_sh(clones["b"], "echo kept >/pool/f", VOLUMES)
+    for name in first, "d", "b":
+        assert clones[name].run("cat", "/pool/f", flags=VOLUMES).stdout == "kept\n"
