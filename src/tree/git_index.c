@@ -10,6 +10,62 @@
     "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c",                         \
         "core.sparseCheckout=false", "-c", "index.sparse=false"
 
+/* See gitformat-index(5). */
+enum {
+    HEADER_SIZE = 12,
+    MODE_OFFSET = 24,
+    SIZE_OFFSET = 36,
+    ID_OFFSET = 40,
+    FLAGS_SIZE = 2,
+    FLAG_EXTENDED = 0x40, /* in the first byte */
+};
+
+static guint32 read_number(const guint8 *at)
+{
+    guint32 number;
+    memcpy(&number, at, sizeof number);
+    return GUINT32_FROM_BE(number);
+}
+
+/* The length of the entry at the start of `room` bytes, or 0 if it is not whole. */
+static gsize measure_entry(const guint8 *entry, gsize room, gsize id_size, guint32 version)
+{
+    gsize name = ID_OFFSET + id_size + FLAGS_SIZE;
+    if (name >= room)
+        return 0;
+    if (entry[name - FLAGS_SIZE] & FLAG_EXTENDED)
+        name += FLAGS_SIZE;
+    /* Version 4 has a number of varying length before the name, and no padding after it. */
+    while (version == 4 && name < room && entry[name++] & 0x80)
+        continue;
+    const guint8 *end = name < room ? memchr(entry + name, 0, room - name) : NULL;
+    if (!end)
+        return 0;
+    gsize length = version == 4 ? (gsize)(end - entry) + 1 : ((gsize)(end - entry) | 7) + 1;
+    return length <= room ? length : 0;
+}
+
+gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity)
+{
+    gsize size, at = HEADER_SIZE;
+    const guint8 *data = g_bytes_get_data(index, &size);
+    guint32 version = size >= HEADER_SIZE ? read_number(data + 4) : 0;
+    if (version < 2 || version > 4)
+        return FALSE;
+    Hasher hasher;
+    hasher_init(&hasher);
+    for (guint32 left = read_number(data + 8); left > 0; left--) {
+        gsize length = measure_entry(data + at, size - at, id_size, version);
+        if (length == 0)
+            return FALSE;
+        hasher_add(&hasher, data + at + MODE_OFFSET, sizeof(guint32));
+        hasher_add(&hasher, data + at + SIZE_OFFSET, length - SIZE_OFFSET);
+        at += length;
+    }
+    *identity = hasher_finish(&hasher);
+    return TRUE;
+}
+
 gboolean git_index_is_sparse(GBytes *index)
 {
     static const char extension[] = "sdir\0\0\0"; /* and a length of zero */

@@ -1,8 +1,13 @@
-/* Indexes for a stand-in .git that cannot be a copy of the host's. The repository is not changed.
- */
+/* The index of a stand-in .git. Nothing here changes the repository. */
 #pragma once
 
+#include "base/hash.h"
 #include "tree/checkout.h"
+
+/* A digest of the entries without their inode numbers and times, which differ between equal
+ * checkouts. Sizes count: git takes a file of another size for changed without reading it.
+ * `id_size` is that of an object's id in bytes. FALSE if the format is unknown. */
+gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity);
 
 /* Whether the index may list whole directories. git writes objects whenever it expands those, which
  * fails inside. */

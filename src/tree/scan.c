@@ -17,7 +17,6 @@ typedef struct {
     Checkout *nested; /* owned; NULL for the checkout itself */
     char *prefix;
     StandIn *stand_in;
-    Hash index;
 } Repository;
 
 typedef struct {
@@ -123,8 +122,6 @@ static void add_untracked(Scan *scan, const GPtrArray *paths)
 static gboolean add_listing(Scan *scan, Repository *repository, GBytes *listing, GError **error)
 {
     g_autoptr(GPtrArray) untracked = strings_new();
-    Hasher index;
-    hasher_init(&index);
     for (const char *field = NULL; (field = git_next_field(listing, field));) {
         Listed listed;
         if (!raw_read_listed(field, &listed, error))
@@ -133,7 +130,6 @@ static gboolean add_listing(Scan *scan, Repository *repository, GBytes *listing,
             g_ptr_array_add(untracked, path_join(repository->prefix, listed.path));
             continue;
         }
-        hasher_add_text(&index, field);
         g_autofree char *joined =
             *repository->prefix ? path_join(repository->prefix, listed.path) : NULL;
         const char *path = joined ? joined : listed.path;
@@ -144,7 +140,6 @@ static gboolean add_listing(Scan *scan, Repository *repository, GBytes *listing,
         else
             add_file(scan, path, ROLE_SOURCE);
     }
-    repository->index = hasher_finish(&index);
     add_untracked(scan, untracked);
     return TRUE;
 }
@@ -283,8 +278,8 @@ static gboolean finish_with_stand_ins(Scan *scan, GError **error)
 {
     for (guint i = 0; i < scan->repositories->len; i++) {
         Repository *repository = scan->repositories->pdata[i];
-        if (repository->stand_in && !stand_in_add(repository->stand_in, repository->prefix,
-                                                  &repository->index, scan->sources, error))
+        if (repository->stand_in &&
+            !stand_in_add(repository->stand_in, repository->prefix, scan->sources, error))
             return FALSE;
     }
     tree_finish(scan->sources->tree);

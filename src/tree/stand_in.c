@@ -69,23 +69,39 @@ static void add_copy(StandIn *self, const char *from_dir, const char *name)
     add_file(self, name, read_file(from), NULL);
 }
 
-static gboolean add_index(StandIn *self, const Hash *identity, GError **error)
+/* Returns whether there is any. */
+static gboolean add_shared_indexes(StandIn *self)
 {
-    const Checkout *checkout = self->checkout;
-    g_auto(GStrv) names = dir_list_at(AT_FDCWD, checkout->git_dir);
+    gboolean found = FALSE;
+    g_auto(GStrv) names = dir_list_at(AT_FDCWD, self->checkout->git_dir);
     for (char **name = names; name && *name; name++) {
         if (g_str_has_prefix(*name, "sharedindex.")) {
-            add_copy(self, checkout->git_dir, *name);
-            identity = NULL; /* a split index names its other half by hash */
+            add_copy(self, self->checkout->git_dir, *name);
+            found = TRUE;
         }
     }
+    return found;
+}
+
+static gboolean add_index(StandIn *self, GError **error)
+{
+    const Checkout *checkout = self->checkout;
     g_autofree char *usual = path_join(checkout->git_dir, "index");
     g_autoptr(GBytes) index = read_file(checkout->hook_index ? checkout->hook_index : usual);
-    if (index && git_config_get(self->settings, "core.sparsecheckout") &&
-        git_index_is_sparse(index))
-        return add_file(self, "index", git_index_expand(checkout, index, error), identity);
-    add_file(self, "index", g_steal_pointer(&index), identity);
-    return TRUE;
+    if (!index)
+        return TRUE;
+    gboolean is_sparse =
+        git_config_get(self->settings, "core.sparsecheckout") && git_index_is_sparse(index);
+    GBytes *full = is_sparse ? git_index_expand(checkout, index, error) : g_bytes_ref(index);
+    if (!full)
+        return FALSE;
+    const char *format = git_config_get(self->settings, "extensions.objectformat");
+    gsize id_size = (gsize)g_checksum_type_get_length(
+        g_strcmp0(format, "sha256") == 0 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+    Hash identity;
+    /* A split index names its other half by hash, so all of its bytes count. */
+    gboolean identified = !add_shared_indexes(self) && git_index_identify(full, id_size, &identity);
+    return add_file(self, "index", full, identified ? &identity : NULL);
 }
 
 static GString *start_config(const StandIn *self)
@@ -230,15 +246,14 @@ static gboolean add_history(StandIn *self, const char *prefix, const char *detac
     return TRUE;
 }
 
-gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
-                      GError **error)
+gboolean stand_in_add(StandIn *self, const char *prefix, Sources *sources, GError **error)
 {
     if (!add_history(self, prefix, NULL, sources, error))
         return FALSE;
     add_checkout_config(self);
     if (!*prefix)
         sources->user = git_config_describe_user(self->settings);
-    return add_index(self, index, error);
+    return add_index(self, error);
 }
 
 gboolean stand_in_complete(StandIn *self, GError **error)

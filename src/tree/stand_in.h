@@ -14,10 +14,8 @@ typedef struct StandIn StandIn;
  * `checkout` must outlive the StandIn. */
 StandIn *stand_in_start(const Checkout *checkout, GError **error);
 
-/* Adds PREFIX/.git to the sources. `index` stands for what the index lists: the file itself also
- * holds inode numbers and times, which differ between equal checkouts. */
-gboolean stand_in_add(StandIn *self, const char *prefix, const Hash *index, Sources *sources,
-                      GError **error);
+/* Adds PREFIX/.git to the sources. */
+gboolean stand_in_add(StandIn *self, const char *prefix, Sources *sources, GError **error);
 
 /* Adds what depends on the content of the sources, once their tree is finished. */
 gboolean stand_in_complete(StandIn *self, GError **error);

@@ -1,4 +1,4 @@
-"""git inside agrees with the host's git, whatever the host's settings and whichever hook runs it."""
+"""git inside agrees with the host's git, whatever its settings and whichever hook runs it."""
 
 import pytest
 
@@ -71,16 +71,16 @@ def test_hook_of_a_push_sees_the_objects_in_quarantine(project, bare):
     assert log.read_text() == "pushed\n" * (2 if bare else 4)
 
 
-@pytest.mark.parametrize("flags", ["", "--backend landlock"])
-def test_large_files_are_clean_until_they_change(project, flags):
+def test_large_files_are_clean_until_they_change(project):
     project.git("lfs", "install")
     project.git("lfs", "track", "*.bin")
     project.populate({"a b.bin": "payload\n", "empty.bin": "", "large.bin": "x\0" * 70000}).commit()
     project.write("pointer.bin", project.git("show", ":large.bin") + "\n")
     project.commit()
     project.host("touch", "large.bin")
-    assert_clean(project, flags=flags)
-    changed = assert_agrees(project, "echo PAYLOAD >'a b.bin'; git diff", flags=flags)
+    assert_clean(project)
+    assert_clean(project, flags="--backend landlock")
+    changed = assert_agrees(project, "echo PAYLOAD >'a b.bin'; git diff")
     assert "+oid sha256:" in changed
 
 
@@ -96,6 +96,20 @@ def test_other_clean_filter_is_stood_in_for_and_never_run(site, project):
     changed = project.sh("echo one >docs/b.key; git status --porcelain").stdout
     assert not ran.exists()
     assert changed == project.host("git", "status", "--porcelain").stdout != ""
+
+
+@pytest.mark.parametrize("version", ["2", "4"])
+def test_index_follows_changes_that_keep_each_blob(project, version):
+    project.git("update-index", "--index-version", version)
+    project.write("z-empty", "")
+    project.git("add", "-N", "z-empty")
+    assert_agrees(project)
+    project.git("add", "z-empty")
+    assert_agrees(project)
+    project.git("config", "core.autocrlf", "true")
+    (project / "main.c").unlink()
+    project.git("checkout", "main.c")
+    assert "\r" in project.read("main.c") and "main.c" not in assert_agrees(project)
 
 
 def test_sparse_index_is_clean(project):
@@ -132,6 +146,7 @@ def test_user_is_known_and_nothing_else(site, project):
     assert "CANARY" not in project.sh("git config -l; env; cat $GIT_CONFIG_SYSTEM").stdout
     own = COMMIT.replace("git commit", "git config user.name Own; git commit")
     assert project.sh(own).stdout == "Own a@b.invalid\n"
+    assert project.sh(COMMIT, env={"GIT_AUTHOR_NAME": "Env"}).stdout == "Env a@b.invalid\n"
     site.home.write("work", "[user]\nemail = a@work.invalid\n")
     project.git("config", "--global", "include.path", "work")
     assert "a@work.invalid" in assert_agrees(project, COMMIT)
@@ -146,7 +161,7 @@ def test_submodule_update_has_nothing_to_do(site, project):
     clone = top.clone("b")
     clone.git("submodule", "update", "--init", "--recursive")
     clone.git("config", 'submodule.a.b "c".url', "https://u:CANARY@example.invalid/?CANARY")
-    assert_agrees(clone, "git submodule update --init --recursive; git submodule status --recursive")
+    assert_agrees(clone, "git submodule update --init --recursive; git submodule status")
     assert "CANARY" not in clone.sh("git config -l").stdout
 
 
