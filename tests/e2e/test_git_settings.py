@@ -80,6 +80,8 @@ def test_large_files_are_clean_until_they_change(project):
     project.host("touch", "large.bin")
     assert_clean(project)
     assert_clean(project, flags="--backend landlock")
+    project.host("touch", "-d", "2001-01-01", "large.bin")
+    assert_clean(project, flags="--live")
     changed = assert_agrees(project, "echo PAYLOAD >'a b.bin'; git diff")
     assert "+oid sha256:" in changed
 
