@@ -40,16 +40,27 @@ def test_run_does_not_join_one_of_another_group(site, project):
     assert project.read("new") == "new\n"
 
 
-def test_store_and_checkout_in_setgid_directories(site, project):
+def test_store_that_was_given_to_a_group(site, project):
     site.newgrp(site.uid)
-    for directory in (site.root.path, project.path):
-        os.chown(directory, -1, OTHER)
-        directory.chmod(0o2775)
-    site.env["BERTH_HOME"] = site.root / "new/store"
     project.run("make")
+    for path in (site.root / "store").rglob("*"):
+        os.lchown(path, -1, OTHER)
+        if path.is_dir() and not path.is_symlink():
+            path.chmod(0o2000 | path.stat().st_mode)
+    assert compiled_by_make(project.run("make")) == []
     other = project.worktree("b")
     assert compiled_by_make(other.run("make")) == []
-    assert other.sh(CHANGE_ALL).report["stage"] == "overlay"
+    for checkout in (other, project):
+        checkout.sh(CHANGE_ALL)
+
+
+def test_directory_of_another_group_that_is_lent_to_a_check(site):
+    site.newgrp(site.uid)
+    checkout = site.repository("a", {".gitignore": "/data\n"})
+    os.chown(checkout.write("data/file", "host\n"), -1, OTHER)
+    script = "echo run >> data/file; cat data/file"
+    result = checkout.berth("check", "--input", "data", "--", "sh", "-ec", script)
+    assert "host\nrun\n" in result.stdout
 
 
 def test_downloads_pass_between_groups(site, crate):

@@ -76,7 +76,7 @@ def test_keys_and_region_are_those_that_botocore_takes(world, ci):
         (f"[ci]\n{keys('BARE')}[profile  'ci'] ; note\n{keys('QUOTED')}", "", CI),
         (f"{both}[profile default]\n{keys('LATER')}", "", {}),
         (f"[default]\ns3 =\n  region = ee-1\n\n  # note\n  a = b\n{keys('NESTED')}", "", {}),
-        ("[DEFAULT]\nregion = ff-1\n[default]\r\n  AWS_Access_Key_ID: TYPED \r\n"
+        ("[DEFAULT]\nregion = ff-1\n[default]\r\n  AWS_Access_Key_ID:\xa0TYPED \r\n"
          "  aws_secret_access_key\t=TYPED-c4n4ry", "", {}),
         ("", "", {"AWS_CONFIG_FILE": "~/other"}),
     ]:

@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define MALFORMED "is not [SECTION] or NAME = VALUE"
 
 typedef struct {
@@ -77,8 +78,10 @@ json_t *aws_file_read(const char *path, GError **error)
     }
     g_autoptr(json_t) sections = json_object();
     Parser parser = {.sections = sections};
-    const char *start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + 3 : text;
-    g_auto(GStrv) lines = g_strsplit(start, strchr(start, '\n') ? "\n" : "\r", -1);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, BYTE_ORDER_MARK, "", 0);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_auto(GStrv) lines = g_strsplit(plain->str, strchr(text, '\n') ? "\n" : "\r", -1);
     for (guint i = 0; lines[i]; i++) {
         const char *problem = add_line(&parser, lines[i]);
         if (problem) {

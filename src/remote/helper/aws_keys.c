@@ -46,6 +46,8 @@ static gboolean read_section(const json_t *section, AwsKeys *keys, GError **erro
     if (!keys->id || !keys->secret)
         return error_set(error, "aws_access_key_id and aws_secret_access_key go together, in one "
                                 "file and equally indented");
+    if (!g_str_is_ascii(keys->id))
+        return error_set(error, "aws_access_key_id has a character that is not ASCII");
     return !(strpbrk(keys->id, " \t\n\"'") || strpbrk(keys->secret, "\n")) ||
            error_set(error, "a key has quotes, a comment or an indented line after it");
 }

@@ -43,7 +43,7 @@ static void list(const char *top)
         lstat(buffer, &st);
         printf("readdir %s %d, lstat %d, readlink %d, open %d\n", entry->d_name, entry->d_type,
                IFTODT(st.st_mode), readlink(buffer, &(char){0}, 1) > 0,
-               open(buffer, O_RDONLY | O_NOFOLLOW) >= 0);
+               open(buffer, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) >= 0);
     }
     for (rewinddir(dir); readdir_r(dir, &room, &entry) == 0 && entry;)
         printf("readdir_r %s %d\n", entry->d_name, entry->d_type);
