@@ -48,9 +48,10 @@ typedef struct {
     char *path; /* inside */
     char *source;
     char *seed;
-    gboolean own_layer; /* downloads that a run must not write to directly */
-    gboolean is_second; /* it repeats another rule: see second_place.h */
-    char *origin;       /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
+    gboolean own_layer;    /* downloads that a run must not write to directly */
+    gboolean is_second;    /* it repeats another rule: see second_place.h */
+    gboolean is_preferred; /* such a rule, at the relative place by which the user named it */
+    char *origin;          /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
 } Rule;
 
 typedef struct {

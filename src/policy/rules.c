@@ -35,6 +35,7 @@ Rule *rules_add_copy(GPtrArray *rules, const Rule *rule)
     copy->seed = g_strdup(rule->seed);
     copy->own_layer = rule->own_layer;
     copy->is_second = rule->is_second;
+    copy->is_preferred = rule->is_preferred;
     return copy;
 }
 

@@ -26,7 +26,9 @@ static void wanted_clear(gpointer data)
 
 static int compare_wanted(gconstpointer a, gconstpointer b)
 {
-    return path_compare(((const Wanted *)a)->place, ((const Wanted *)b)->place);
+    const Wanted *left = a, *right = b;
+    int order = path_compare(left->place, right->place);
+    return order ? order : right->is_spelled - left->is_spelled;
 }
 
 /* Takes over `place`, which may be NULL. */
@@ -62,12 +64,13 @@ static void list_places(const Policy *policy, const Setting *setting, GArray *al
     g_autofree char *source = resolve_to_path(typed);
     g_autofree char *home = resolve_to_path(g_get_home_dir());
     const Rule *grant = rules_find(policy->rules, source);
-    if (!grant || grant->kind != RULE_HOST || path_below(source, policy->checkout) ||
-        path_below(policy->checkout, source))
+    if (!grant || grant->kind != RULE_HOST || path_below(source, policy->checkout))
         return;
     gboolean is_relative = !strchr("/~", *setting->value);
     want(all, find_relative(policy, plain, is_relative ? G_MAXUINT : 1), source, setting,
          is_relative);
+    if (path_below(policy->checkout, source))
+        return;
     want(all, find_relative(policy, source, 1), source, setting, FALSE);
     if (path_below(home, source))
         return;
@@ -110,6 +113,7 @@ static void copy_rules(Policy *policy, const Wanted *wanted)
         g_free(copy->path);
         copy->path = path_rebase(rule->path, wanted->source, wanted->place);
         copy->is_second = TRUE;
+        copy->is_preferred = wanted->is_spelled && !path_below(wanted->place, POLICY_HOME);
     }
 }
 
@@ -122,6 +126,8 @@ static void add_place(Policy *policy, const Wanted *wanted)
         return;
     gboolean is_link = above && above->kind == RULE_LINK && path_below(above->path, "/berth");
     const char *obstacle = !policy->backend->fixes_paths ? "this back end cannot move paths"
+                           : path_below(policy->checkout, wanted->source)
+                               ? "it holds the checkout; name what is needed in it instead"
                            : !is_link && is_taken(policy, wanted->place)
                                ? "the sandbox has something else there"
                                : NULL;

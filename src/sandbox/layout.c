@@ -187,16 +187,18 @@ static gboolean place_link(Layout *layout, const Rule *rule, GError **error)
            error_errno(error, "cannot set up '%s' (%s)", rule->path, rule->origin);
 }
 
-/* On the way back from a real path, a grant goes by its own name. */
-static void keep_first_places(Layout *layout)
+/* The shim cannot tell by which place a command came into a grant, so on the way back from a real
+ * path it takes the one that the user named. Of equal mappings, the later counts. */
+static void choose_names(Layout *layout, gboolean preferred)
 {
     for (guint i = 0; i < layout->rules->len; i++) {
         const Rule *rule = layout->rules->pdata[i];
-        g_autofree char *known = rule->is_second && rule->kind == RULE_HOST
-                                     ? mappings_to_inside(layout->mappings, rule->source)
-                                     : NULL;
-        if (known && !g_str_equal(known, rule->source))
-            mappings_add(layout->mappings, rule->source, rule->source);
+        if (!rule->is_second || rule->kind != RULE_HOST || rule->is_preferred != preferred)
+            continue;
+        const char *name = preferred ? rule->path : rule->source;
+        g_autofree char *known = mappings_to_inside(layout->mappings, rule->source);
+        if (g_strcmp0(known, name) != 0)
+            mappings_add(layout->mappings, name, rule->source);
     }
 }
 
@@ -261,7 +263,8 @@ Layout *layout_new(const Policy *policy, const GPtrArray *rules, const char *roo
         swaps_undo(layout->swaps, root, NULL);
         return NULL;
     }
-    keep_first_places(layout);
+    choose_names(layout, FALSE);
+    choose_names(layout, TRUE);
     layout_keep(layout, layout->temporary);
     carve_grants(layout->grants, holes);
     return g_steal_pointer(&layout);

@@ -96,6 +96,21 @@ static gboolean needs_directory(const Rule *rule)
     return lstat(rule->source, &st) < 0 || S_ISDIR(st.st_mode);
 }
 
+/* The home keeps the mount point of an earlier grant, which may be of the other kind. Anything else
+ * there is a command's, and stays. */
+static gboolean clear_mount_point(const Site *site, const Rule *rule)
+{
+    const char *name;
+    struct stat st;
+    auto_fd int parent = file_open_parent_at(site->root, rule->path + 1, &name);
+    if (parent < 0 || fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+        (needs_directory(rule) ? S_ISDIR(st.st_mode) : !S_ISDIR(st.st_mode)))
+        return TRUE;
+    errno = EEXIST;
+    return S_ISDIR(st.st_mode) ? unlinkat(parent, name, AT_REMOVEDIR) == 0
+                               : st.st_size == 0 && unlinkat(parent, name, 0) == 0;
+}
+
 /* Nothing is ever created in a directory of the host. */
 static int open_target(const Site *site, const Rule *rule, const Rule *above)
 {
@@ -142,6 +157,8 @@ static gboolean enforce(Site *site, const Rule *rule)
         return parent >= 0 && symlinkat(rule->source, parent, name) == 0;
     }
     gboolean in_writable = above && above->access == ACCESS_READ_WRITE && above->kind != RULE_PROC;
+    if (rule->is_second && above && above->kind == RULE_VOLUME && !clear_mount_point(site, rule))
+        return FALSE;
     auto_fd int target = open_target(site, rule, above);
     if (target < 0) /* what is not there, and cannot be made, needs no mask */
         return rule->kind == RULE_MASK && !in_writable && (errno == ENOENT || errno == EROFS);

@@ -65,6 +65,21 @@ def test_grant_shows_beside_the_workspace_and_in_the_home(site, app, data, backe
         "rc", "../data/sub/deep"]
 
 
+@fixed_paths
+def test_way_back_from_a_relative_place_leads_to_the_workspace(site, backend):
+    app = site.repository("home/a", {"a": "one\n"})
+    script = "cd -P ../build; cat ../workspace/a"
+    assert app.sh(script, flags=f"--backend {backend} --rw ../build").stdout == "one\n"
+
+
+def test_grant_in_the_home_may_change_its_kind(site, app):
+    site.home.write("x", "file\n")
+    assert app.sh("cat ~/x", flags="--ro ~/x").stdout == "file\n"
+    (site.home / "x").unlink()
+    site.home.write("x/y", "below\n")
+    assert app.sh("cat ~/x/y", flags="--ro ~/x").stdout == "below\n"
+
+
 def test_what_is_read_only_in_a_grant_is_so_at_its_relative_place(site, data):
     deep = site.repository("x/a", {"a": ""})
     assert access(deep, "../../data/file", "../../data/sub/file",
@@ -80,7 +95,7 @@ def test_steps_are_shared_where_the_relative_place_is_the_same(site, app):
     assert (b.read("out"), c.read("out")) == ("one\nnear\n", "one\nfar\n")
 
 
-@pytest.mark.parametrize("flags", ["--ro ../cache", "--ro ../data --backend landlock"])
+@pytest.mark.parametrize("flags", ["--ro ../cache", "--ro ..", "--ro ../data --backend landlock"])
 def test_grant_that_cannot_have_its_relative_place_says_so(site, app, data, flags):
     site.root.mkdir("cache")
     assert "is only at" in app.run("true", flags=flags).notices
