@@ -57,7 +57,8 @@ void clues_add(Clues *clues, ClueKind kind, const char *text, const char *file)
         if (clue->kind == kind && g_str_equal(clue->text, text) && !g_strcmp0(clue->file, file))
             return;
     }
-    if (alike >= MAX_CLUES || !*text)
+    /* Two slashes start the rest of a URL. */
+    if (alike >= MAX_CLUES || !*text || g_str_has_prefix(text, "//"))
         return;
     Clue *clue = g_new(Clue, 1);
     *clue = (Clue){.kind = kind, .text = g_strdup(text), .file = g_strdup(file)};

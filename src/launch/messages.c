@@ -20,8 +20,8 @@ static const char *const WRITING[] = {"read-only file",   "erofs",
                                       "cannot touch",     "cannot open output",
                                       "for writ",         "(re)create",
                                       "could not lock",   NULL};
-static const char *const MAKING_DIRECTORY[] = {"create dir", "make dir", "mkdir", "directory: /",
-                                               NULL};
+static const char *const MAKING_DIRECTORY[] = {"create dir",   "make dir", "mkdir",
+                                               "directory: /", "makedirs", NULL};
 static const char *const UNSET[] = {"not set",  "unset",   "be set",      "please set",  "variable",
                                     "keyerror", "environ", "not defined", "is required", NULL};
 
@@ -50,7 +50,7 @@ static char *make_plain(const GString *messages)
     /* CMake wraps a message before a long path. */
     g_string_replace(plain, "\n  /", " /", 0);
     g_string_replace(plain, "\n  \"/", " \"/", 0);
-    g_string_replace(plain, ":\n\n   /", ": /", 0);
+    g_string_replace(plain, "directory:\n/", "directory: /", 0);
     return g_string_free(plain, FALSE);
 }
 
@@ -74,7 +74,16 @@ static GPtrArray *list_paths(const char *line, gboolean with_bare_names)
     return paths;
 }
 
-static void read_paths(Clues *clues, const char *line, const char *lower, gboolean has_failed)
+/* Python names the call that failed in the line before. */
+static gboolean is_mkdir(const char *lower, const char *before)
+{
+    const char *last = strrchr(before, '\n');
+    return strstr(lower, "[errno ") ? has_any(last ? last : before, MAKING_DIRECTORY)
+                                    : has_any(lower, MAKING_DIRECTORY);
+}
+
+static void read_paths(Clues *clues, const char *line, const char *lower, const char *before,
+                       gboolean has_failed)
 {
     gboolean is_write = has_any(lower, WRITING), is_missing = has_any(lower, MISSING);
     if (!is_write && !is_missing && !has_failed)
@@ -82,7 +91,7 @@ static void read_paths(Clues *clues, const char *line, const char *lower, gboole
     g_autoptr(GPtrArray) paths = list_paths(line, is_missing && !is_write);
     /* The target of a write comes after the program's name and the source. */
     if (is_write && paths->len > 0)
-        clues_add(clues, has_any(lower, MAKING_DIRECTORY) ? CLUE_MKDIR : CLUE_WRITE,
+        clues_add(clues, is_mkdir(lower, before) ? CLUE_MKDIR : CLUE_WRITE,
                   paths->pdata[paths->len - 1], NULL);
     for (guint i = 0; !is_write && i < paths->len; i++)
         clues_add(clues, is_missing ? CLUE_READ : CLUE_MENTION, paths->pdata[i], NULL);
@@ -103,13 +112,15 @@ static void read_variables(Clues *clues, const char *line, const char *lower, gb
 void clues_read_messages(Clues *clues, const GString *messages, gboolean has_failed)
 {
     g_autofree char *text = make_plain(messages);
-    for (char *end = text; end;) {
-        end = strrchr(text, '\n');
+    for (char *end = text + strlen(text); end;) {
+        end = memrchr(text, '\n', (gsize)(end - text));
         const char *line = end ? end + 1 : text;
-        g_autofree char *lower = g_ascii_strdown(line, -1);
-        read_paths(clues, line, lower, has_failed);
-        read_variables(clues, line, lower, has_failed);
         if (end)
             *end = 0;
+        if (!*line)
+            continue;
+        g_autofree char *lower = g_ascii_strdown(line, -1);
+        read_paths(clues, line, lower, end ? text : "", has_failed);
+        read_variables(clues, line, lower, has_failed);
     }
 }

@@ -13,7 +13,7 @@ enum {
 
 static void add_path(GPtrArray *paths, const char *text)
 {
-    if (text && *text == '/' && paths->len < MAX_PATHS)
+    if (text && *text == '/' && text[1] != '/' && paths->len < MAX_PATHS)
         g_ptr_array_add(paths, g_canonicalize_filename(text, "/"));
 }
 
@@ -38,6 +38,11 @@ GPtrArray *named_paths_list(const Job *job)
     for (char *const *word = job->argv + 1; *word; word++) {
         gboolean is_script = *word[-1] == '-' && word[-1][1] != '-' && strchr(*word, ' ') &&
                              g_str_has_suffix(word[-1], "c");
+        if (g_str_has_prefix(*word, "../")) {
+            g_autofree char *dir = path_join(job->policy->checkout, job->policy->directory);
+            g_autofree char *path = path_join(dir, *word);
+            add_path(paths, path);
+        }
         (is_script ? add_script : add_word)(paths, *word);
     }
     add_path(paths, environment_get(job->policy, "DESTDIR"));

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import BERTH, both_stages_and_shim
+from process import FAILURE
 
 DESKTOP = {"SHELL": "/bin/bash", "EDITOR": "vi", "DISPLAY": ":0", "XDG_RUNTIME_DIR": "/run/user/1",
            "GITHUB_TOKEN": "value", "OUT": "value", "UNUSED": "value"}
@@ -115,7 +116,8 @@ def test_protected_and_denied_paths_are_not_suggested(site, text, data):
     text.write(".env", "")
     names = [site.home.write(".ssh/config", ""), site.home.write(".hidden/file", ""),
              site.home.path, site.root.path, site.root / "store/checkouts", "out/config",
-             data / "link/config", data / "sub/file", data.write("server.pem", ""), ".env"]
+             data / "link/config", data / "sub/file", data.write("server.pem", ""), ".env",
+             f"/{data.path}/sub/file", "/berth/home/.ssh/config"]
 
     def complain(*paths):
         script = 'printf "%s: No such file or directory\\n" "$@" >&2; exit 1'
@@ -142,10 +144,21 @@ def test_install_where_not_even_the_top_directory_is_inside(site, argv):
     project = make_project(site, "prefix = /mnt/prefix\nall:\n"
                                  "\t@mkdir -p $(prefix)/bin; cp Makefile $(prefix)/bin/a\n")
     site.mount("mount -t tmpfs none /mnt")
-    failed = project.run(*argv, status=2 if argv == ["make"] else 1)
+    failed = project.run(*argv, status=FAILURE)
     assert flag(failed) == "--rw /mnt/prefix"
     project.run(*argv, flags=flag(failed))
     project.host("cmp", "Makefile", "/mnt/prefix/bin/a")
+
+
+@pytest.mark.parametrize("argv", [["cmake", "-B"], ["meson", "setup"]])
+def test_build_directory_beside_the_checkout(site, argv):
+    project = site.repository("a", {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n",
+        "meson.build": "project('p')\n"})
+    failed = project.run(*argv, "../build", status=FAILURE)
+    assert flag(failed) == "--rw ../build"
+    project.run(*argv, "../build", flags=flag(failed))
+    assert site.root.files("build")
 
 
 def test_write_to_a_read_only_grant(text, data):
