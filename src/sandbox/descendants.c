@@ -61,6 +61,8 @@ void descendants_signal(int number)
     g_autoptr(GArray) family = list_descendants();
     for (guint i = 0; i < family->len; i++)
         kill(g_array_index(family, Process, i).pid, number);
+    for (guint i = 0; number == SIGTERM && i < family->len; i++)
+        kill(g_array_index(family, Process, i).pid, SIGCONT);
 }
 
 GPtrArray *descendants_name(pid_t except)

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <sys/types.h>
 
-/* Signals each that exists now. To end them all, repeat until this process has no child. */
+/* Signals each that exists now; SIGCONT follows a SIGTERM. To end them all, repeat until this
+ * process has no child. */
 void descendants_signal(int number);
 
 /* The names of those that still run, each once, without the process `except`. */

@@ -197,12 +197,13 @@ static gboolean reap(Init *init)
     return pid == 0;
 }
 
+/* A stopped process has to be continued before it can act on SIGTERM. */
 static void signal_all(const Init *init, int number)
 {
-    if (is_first(init))
-        kill(-1, number);
-    else
+    if (!is_first(init))
         descendants_signal(number);
+    else if (kill(-1, number) == 0 && number == SIGTERM)
+        kill(-1, SIGCONT);
 }
 
 G_GNUC_NORETURN static void abandon(Init *init)
@@ -246,7 +247,6 @@ static void end_the_rest(Init *init)
     if (init->terminal >= 0)
         sigqueue(init->job, SIGTERM, (union sigval){0});
     signal_all(init, SIGTERM);
-    signal_all(init, SIGCONT);
     gint64 deadline = time_now(CLOCK_MONOTONIC) + GRACE_MS * NS_PER_MS;
     while (reap(init)) {
         gint64 left = (deadline - time_now(CLOCK_MONOTONIC)) / NS_PER_MS;
