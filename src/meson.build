@@ -12,6 +12,7 @@ core_sources = files(
   'base/path.c',
   'base/syscall.c',
   'base/text.c',
+  'base/toml.c',
   'check/check.c',
   'check/exact.c',
   'check/export.c',
@@ -44,6 +45,7 @@ core_sources = files(
   'maintain/projects.c',
   'maintain/removal.c',
   'maintain/upkeep.c',
+  'policy/address.c',
   'policy/backend.c',
   'policy/clearance.c',
   'policy/config.c',
@@ -63,6 +65,7 @@ core_sources = files(
   'policy/quantity.c',
   'policy/real_path.c',
   'policy/record_rules.c',
+  'policy/registries.c',
   'policy/resolve.c',
   'policy/rules.c',
   'policy/search_path.c',
@@ -71,7 +74,9 @@ core_sources = files(
   'policy/settings.c',
   'policy/system.c',
   'policy/template.c',
+  'policy/tool_files.c',
   'policy/toolchains.c',
+  'policy/versions.c',
   'policy/volumes.c',
   'policy/why.c',
   'policy/widening.c',
@@ -297,7 +302,7 @@ record_sources = files(
 )
 
 presets_text = ''
-foreach name : ['system', 'environment', 'toolchains', 'tools', 'outputs', 'projects']
+foreach name : ['system', 'environment', 'toolchains', 'registries', 'tools', 'outputs', 'projects']
   presets_text += import('fs').read('../data/presets' / name + '.ini')
 endforeach
 foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['\n', '\\n']]

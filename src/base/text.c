@@ -59,8 +59,9 @@ guint text_distance(const char *typed, const char *known)
 
 gboolean text_matches_any(const char *text, char *const *globs)
 {
+    /* A glob's first letter rules out most texts, at a fraction of fnmatch's cost. */
     for (; globs && *globs; globs++)
-        if (fnmatch(*globs, text, 0) == 0)
+        if ((**globs == *text || !g_ascii_isalnum(**globs)) && fnmatch(*globs, text, 0) == 0)
             return TRUE;
     return FALSE;
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "policy/environment.h"
 #include "policy/presets.h"
+#include "policy/registries.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
 #include "share/key.h"
@@ -76,7 +77,15 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
         if (!g_str_has_prefix(rule->origin, ORIGIN_DEFAULT) &&
             !g_str_has_prefix(rule->origin, "preset"))
             g_ptr_array_add(facts, g_strdup_printf("%d %s", rule->access, rule->path));
+        if (g_str_has_prefix(rule->origin, REGISTRIES_ORIGIN))
+            g_ptr_array_add(facts, g_strdup(rule->source));
     }
+    for (guint i = 0; i < policy->variables->len; i++) {
+        const Variable *variable = policy->variables->pdata[i];
+        if (g_str_has_prefix(variable->origin, REGISTRIES_ORIGIN))
+            g_ptr_array_add(facts, g_strconcat(variable->name, "=", variable->value, NULL));
+    }
+    strings_sort(facts);
     const char *const fixed[] = {
         check->request->prepare, policy->net ? "net" : "", policy->directory, toolchain, installers,
         policy->backend->name};

@@ -41,9 +41,10 @@ const char *launch_find_seed(const Job *job, const Rule *rule)
         (job->policy->backend->isolates && !foreign_below(rule->seed, FOREIGN_GLANCE)))
         return rule->seed;
     g_autofree char *group = g_strconcat("toolchain ", rule->source, NULL);
-    g_autofree char *manifest = presets_text(group, "manifest");
+    g_auto(GStrv) manifests = presets_list(group, "manifest");
     for (guint i = 0; i < tree_size(job->sources->tree); i++)
-        if (g_strcmp0(path_name(tree_entry(job->sources->tree, i)->path), manifest) == 0)
+        if (g_strv_contains((const char **)manifests,
+                            path_name(tree_entry(job->sources->tree, i)->path)))
             return rule->seed;
     return NULL;
 }
@@ -62,7 +63,8 @@ static char *provide_own(const Setup *setup, const Rule *rule, GError **error)
         return volume_open(store, rule->source, rule->kind == RULE_SHARED_VOLUME, error);
 
     /* Code that is not trusted must not leave packages for other checkouts to build with. */
-    g_autofree char *volume = launch_find_downloads(store, rule, !store->unshared, error);
+    g_autofree char *volume =
+        launch_find_downloads(store, rule, !store->unshared && !rule->unshared, error);
     return volume && rule->own_layer ? downloads_add(setup->downloads, rule->source, volume,
                                                      launch_find_seed(setup->job, rule), error)
                                      : g_steal_pointer(&volume);

@@ -1,5 +1,6 @@
 #include "policy/environment.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -98,13 +99,25 @@ void environment_add_defaults(Policy *policy)
         g_ptr_array_remove(policy->variables, find(policy, "SOURCE_DATE_EPOCH"));
 }
 
+/* A glob replaces nothing that a run has anyway, such as HOME and PATH. */
+static void add_matching(Policy *policy, const char *glob, const char *origin)
+{
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (fnmatch(glob, *name, 0) == 0 && !find(policy, *name) &&
+            !g_str_has_prefix(*name, "BERTH_"))
+            environment_set(policy, *name, g_getenv(*name), origin)->asked = TRUE;
+}
+
 void environment_add_settings(Policy *policy, const Settings *settings)
 {
     const Setting *setting;
     for (guint i = 0; (setting = settings_next(settings, KEY_ENV, &i));) {
         g_auto(GStrv) pair = g_strsplit(setting->value, "=", 2);
         const char *value = pair[1] ? pair[1] : g_getenv(pair[0]);
-        if (value)
+        if (glob_has_wildcard(pair[0]))
+            add_matching(policy, pair[0], setting->origin);
+        else if (value)
             environment_set(policy, pair[0], value, setting->origin)->asked = TRUE;
     }
 }

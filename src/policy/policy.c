@@ -17,6 +17,7 @@
 #include "policy/quantity.h"
 #include "policy/real_path.h"
 #include "policy/record_rules.h"
+#include "policy/registries.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
 #include "policy/second_place.h"
@@ -87,6 +88,15 @@ void policy_free(Policy *policy)
     limit_clear(&policy->memory);
     limit_clear(&policy->pids);
     g_free(policy);
+}
+
+void policy_warn(Policy *policy, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    strings_add_once(policy->remarks, text);
 }
 
 static gboolean check_checkout(const Policy *policy, const Checkout *checkout, GError **error)
@@ -236,6 +246,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     system_add_rules(policy, checkout);
     environment_add_defaults(policy);
     toolchains_add_rules(policy);
+    registries_add_rules(policy);
     search_path_add_rules(policy);
     environment_add_settings(policy, settings);
     real_path_replace_in_variables(policy);
@@ -251,6 +262,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     linked_inputs_remark(policy, settings);
     search_path_add_linked(policy);
     second_place_add_rules(policy, settings);
+    registries_mention_unread(policy);
     /* Denials look for every place where something shows, so what does not show goes first. */
     rules_rank(policy->rules, policy->idle);
     if (!denials_add_rules(policy, settings, checkout, error))

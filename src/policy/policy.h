@@ -10,6 +10,7 @@
 #define POLICY_CACHE "/berth/cache"
 #define POLICY_HOME "/berth/home"
 #define POLICY_PROGRAMS "/berth/bin"
+#define POLICY_SETTINGS "/berth/settings"
 #define POLICY_RECORD "/berth/record"
 #define POLICY_RECORD_SOCKET "/berth/run/record"
 #define POLICY_RECORD_VARIABLE "BERTH_RECORD_SOCKET"
@@ -52,6 +53,7 @@ typedef struct {
     gboolean is_second;    /* it repeats another rule: see second_place.h */
     gboolean is_preferred; /* such a rule, at the relative place by which the user named it */
     char *origin;          /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
+    gboolean unshared;     /* downloads that stay with the checkout */
 } Rule;
 
 typedef struct {
@@ -88,7 +90,7 @@ typedef struct {
     GPtrArray *follows;          /* globs of the inputs whose changes the project's build follows */
     GPtrArray *to_create; /* berth's own directories on the host, which must exist to be masked */
     GPtrArray *missing;   /* read-write grants, to be made as directories when the command starts */
-    GPtrArray *remarks;   /* for the user, on what does not show where it was asked for */
+    GPtrArray *remarks;   /* for the user, on what does not show or apply as it was asked to */
     Scope *scope;
     const Backend *backend;
     gboolean live;
@@ -108,6 +110,9 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
                        Purpose purpose, GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* Adds one of the `remarks`. */
+void policy_warn(Policy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The path, relative to the checkout, that a user means by `setting`. Its last part is not
  * resolved, and the workspace's path inside is understood too. */

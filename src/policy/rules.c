@@ -33,6 +33,7 @@ Rule *rules_add_copy(GPtrArray *rules, const Rule *rule)
 {
     Rule *copy = rules_add(rules, rule->kind, rule->access, rule->path, rule->source, rule->origin);
     copy->seed = g_strdup(rule->seed);
+    copy->unshared = rule->unshared;
     copy->own_layer = rule->own_layer;
     copy->is_second = rule->is_second;
     copy->is_preferred = rule->is_preferred;

@@ -65,6 +65,8 @@ static gboolean parse_domain(Setting *setting, GError **error)
 
 static gboolean parse_variable(Setting *setting, GError **error)
 {
+    if (strchr(setting->value, '=') && setting->value[strcspn(setting->value, "*?[=")] != '=')
+        return error_set(error, "a glob only passes variables on; write NAME=VALUE to set one");
     return *setting->value != '=' ||
            error_set(error, "the variable has no name; write NAME or NAME=VALUE");
 }
@@ -91,7 +93,7 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                   .help = "Refuse all access to a path", .parse = parse_expanded, .is_path = TRUE,
                   .trust = TRUST_DENIAL},
     [KEY_ENV] = {"env", "env", VALUE_LIST, .placeholder = "NAME[=VALUE]",
-                 .help = "Pass a variable on, or set one", .parse = parse_variable,
+                 .help = "Pass variables on, by name or glob, or set one", .parse = parse_variable,
                  .trust = TRUST_IF_PASSED_ON, .in_checks = CHECKS_IF_PUBLIC},
     [KEY_NET] = {"net", "net", VALUE_BOOLEAN, .help = "Allow the host's network",
                  .trust = TRUST_IF_ON},

@@ -1,5 +1,6 @@
 #include "policy/toolchains.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -8,6 +9,8 @@
 #include "policy/environment.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
+#include "policy/tool_files.h"
+#include "policy/versions.h"
 
 #define GROUP_PREFIX "toolchain "
 
@@ -27,55 +30,88 @@ static void toolchain_clear(Toolchain *toolchain)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Toolchain, toolchain_clear)
 
-/* The first of "$VARIABLE[/rest]" and "~/rest" that the environment gives a meaning. */
-static char *find_root(const char *group)
+/* The directories of the host's PATH, and the programs that were looked for in them. */
+typedef struct {
+    GPtrArray *dirs;
+    GHashTable *programs; /* name -> path, or NULL */
+} HostPath;
+
+static void host_path_clear(HostPath *host)
 {
-    g_auto(GStrv) candidates = presets_list(group, "root");
-    for (char **candidate = candidates; *candidate; candidate++) {
-        g_auto(GStrv) pair = g_strsplit(*candidate, "/", 2);
-        const char *start = *pair[0] == '$' ? g_getenv(pair[0] + 1) : g_get_home_dir();
-        if (!start || !g_path_is_absolute(start))
-            continue;
-        g_autofree char *root = g_canonicalize_filename(pair[1] ? pair[1] : ".", start);
-        return g_file_test(root, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&root) : NULL;
+    g_ptr_array_unref(host->dirs);
+    g_hash_table_unref(host->programs);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostPath, host_path_clear)
+
+/* Most programs are in none of them, so each that is missing or comes twice is left out. */
+static HostPath host_path_open(void)
+{
+    HostPath host = {strings_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    const char *path = g_getenv("PATH");
+    g_auto(GStrv) entries = g_strsplit(path ? path : "/usr/local/bin:/usr/bin:/bin", ":", -1);
+    g_autoptr(GHashTable) seen = string_set_new();
+    for (char **entry = entries; *entry; entry++) {
+        const char *dir = **entry ? *entry : ".";
+        struct stat st;
+        if (stat(dir, &st) == 0 &&
+            g_hash_table_add(
+                seen, g_strdup_printf("%ju %ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino)))
+            g_ptr_array_add(host.dirs, g_strdup(dir));
     }
-    return NULL;
+    return host;
 }
 
-/* Looks in the working directory, and above it up to the checkout's root. */
-static gboolean checkout_has(const Policy *policy, const char *name)
+static const char *host_path_find(HostPath *host, const char *program)
 {
-    for (g_autofree char *dir = path_join(policy->checkout, policy->directory);;) {
-        g_autofree char *path = path_join(dir, name);
-        if (access(path, F_OK) == 0)
-            return TRUE;
-        if (strlen(dir) <= strlen(policy->checkout))
-            return FALSE;
-        g_autofree char *child = dir;
-        dir = path_parent(child);
+    char *found = NULL;
+    if (g_hash_table_lookup_extended(host->programs, program, NULL, (void **)&found))
+        return found;
+    for (guint i = 0; !found && i < host->dirs->len; i++) {
+        found = g_strconcat(host->dirs->pdata[i], "/", program, NULL);
+        if (access(found, X_OK) < 0)
+            g_clear_pointer(&found, g_free);
     }
+    g_hash_table_insert(host->programs, g_strdup(program), found);
+    return found;
 }
 
-/* A toolchain applies if one of its programs is on PATH, or one of its files in the checkout. One
- * that names neither applies if its root exists. */
-static gboolean toolchain_open(Toolchain *toolchain, const Policy *policy, const char *group)
+/* Whether the group's `unless_beside` glob matches something, seen from the program's prefix. */
+static gboolean is_other_version(const char *group, const char *program)
 {
-    if (!g_str_has_prefix(group, GROUP_PREFIX))
+    g_autofree char *glob = presets_text(group, "unless_beside");
+    if (!glob)
         return FALSE;
-    const char *name = group + strlen(GROUP_PREFIX);
-    *toolchain = (Toolchain){group, name, g_strconcat("preset ", name, NULL), find_root(group),
-                             presets_text(group, "at")};
+    g_autofree char *absolute = g_canonicalize_filename(program, NULL);
+    g_autofree char *resolved = resolve_to_path(absolute);
+    g_autofree char *prefix = g_canonicalize_filename("../..", resolved);
+    g_autoptr(GPtrArray) matches = strings_new();
+    glob_expand(prefix, glob, matches);
+    return matches->len > 0;
+}
+
+static gboolean applies(const Toolchain *toolchain, const Policy *policy, HostPath *host)
+{
+    const char *group = toolchain->group;
+    if (!toolchain->root && presets_list_has(group, "needs_root", "true"))
+        return FALSE;
     g_auto(GStrv) programs = presets_list(group, "programs");
-    for (char **program = programs; *program; program++) {
-        g_autofree char *found = g_find_program_in_path(*program);
-        if (found)
-            return TRUE;
-    }
-    g_auto(GStrv) files = presets_list(group, "checkout_files");
-    for (char **file = files; *file; file++)
-        if (checkout_has(policy, *file))
-            return TRUE;
-    return !*programs && !*files && toolchain->root;
+    g_autofree char *files = presets_text(group, "checkout_files");
+    if (!*programs && !files)
+        return toolchain->root != NULL;
+    for (char **program = programs; *program; program++)
+        if (host_path_find(host, *program))
+            return !is_other_version(group, host_path_find(host, *program));
+    return tool_files_in_checkout(policy, group);
+}
+
+static void toolchain_open(Toolchain *toolchain, const char *group)
+{
+    const char *name = group + strlen(GROUP_PREFIX);
+    *toolchain = (Toolchain){.group = group,
+                             .name = name,
+                             .origin = g_strconcat("preset ", name, NULL),
+                             .root = tool_files_find_root(group),
+                             .at = presets_text(group, "at")};
 }
 
 static char *substitute(const char *text, const char *name, const char *value)
@@ -83,14 +119,6 @@ static char *substitute(const char *text, const char *name, const char *value)
     GString *result = g_string_new(text);
     g_string_replace(result, name, value, 0);
     return g_string_free(result, FALSE);
-}
-
-static char *read_in_root(const Toolchain *toolchain, const char *name)
-{
-    if (!toolchain->root)
-        return NULL;
-    g_autofree char *path = g_canonicalize_filename(name, toolchain->root);
-    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read_text(path) : NULL;
 }
 
 static void add_read_only(Policy *policy, const Toolchain *toolchain)
@@ -133,25 +161,8 @@ static void add_downloads(Policy *policy, const Toolchain *toolchain)
         if (seed && g_file_test(seed, G_FILE_TEST_IS_DIR))
             rule->seed = resolve_to_path(seed);
         rule->own_layer = rule->seed || presets_list_has(toolchain->group, "own_layer", "true");
+        rule->unshared = presets_list_has(toolchain->group, "unshared", "true");
     }
-}
-
-/* A tool's config tells where its downloads came from, and may hold tokens as well. */
-static char *filter_config(const Toolchain *toolchain, const char *text)
-{
-    g_autofree char *pattern = presets_text(toolchain->group, "filter");
-    g_autoptr(GRegex) allowed = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_auto(GStrv) sections = presets_list(toolchain->group, "filter_sections");
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    GString *kept = g_string_new(NULL);
-    gboolean wanted = FALSE;
-    for (char **line = lines; *line; line++) {
-        if (*g_strstrip(*line) == '[')
-            wanted = text_matches_any(*line, sections);
-        if (wanted && g_regex_match(allowed, *line, 0, NULL))
-            g_string_append_printf(kept, "%s\n", *line);
-    }
-    return g_string_free(kept, FALSE);
 }
 
 static void add_files(Policy *policy, const Toolchain *toolchain)
@@ -161,73 +172,55 @@ static void add_files(Policy *policy, const Toolchain *toolchain)
         g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
         rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, pair[0], pair[1], toolchain->origin);
     }
-    g_auto(GStrv) filtered = presets_list(toolchain->group, "filtered");
-    for (char **item = filtered; *item; item++) {
+    /* Landlock cannot put a file in the home, and a check takes none of the user's habits. */
+    g_auto(GStrv) copied = presets_list(toolchain->group, "copied");
+    for (char **item = copied; *item && policy->backend->fixes_paths && !policy->hermetic; item++) {
         g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
-        g_autofree char *text = read_in_root(toolchain, pair[1]);
-        g_autofree char *kept = text ? filter_config(toolchain, text) : NULL;
-        if (!kept || !*kept)
-            continue;
-        g_autofree char *host = path_join(toolchain->root, pair[1]);
-        rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, pair[0], kept, toolchain->origin)
-            ->seed = resolve_to_path(host);
+        g_autofree char *host = tool_files_find(pair[1], toolchain->root);
+        g_autofree char *text = host ? tool_files_read_text(host, NULL) : NULL;
+        if (text)
+            rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, pair[0], text, toolchain->origin)
+                ->seed = resolve_to_path(host);
     }
 }
 
-/* A version that was chosen for the checkout's host path would not be found from inside. */
-static void select_by_directory(Policy *policy, const Toolchain *toolchain)
-{
-    g_autofree char *variable = presets_text(toolchain->group, "select_variable");
-    g_autofree char *file = presets_text(toolchain->group, "select_by_directory");
-    g_autofree char *text = file ? read_in_root(toolchain, file) : NULL;
-    g_autofree char *directory = path_join(policy->checkout, policy->directory);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    gboolean chosen_by_user = variable && environment_get(policy, variable);
-    for (char **line = lines; *line && !chosen_by_user; line++) {
-        g_auto(GStrv) parts = g_strsplit(*line, "\"", -1); /* "DIRECTORY" = "VERSION" */
-        if (g_strv_length(parts) == 5 && *parts[1] == '/' && path_below(directory, parts[1]))
-            environment_set(policy, variable, parts[3], toolchain->origin);
-    }
-}
-
-static char *find_version(const Policy *policy, const Toolchain *toolchain)
-{
-    g_autofree char *variable = presets_text(toolchain->group, "select_variable");
-    if (environment_get(policy, variable))
-        return g_strdup(environment_get(policy, variable));
-
-    g_autofree char *pattern = presets_text(toolchain->group, "select_pattern");
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_auto(GStrv) files = presets_list(toolchain->group, "select_files");
-    for (char **file = files; *file; file++) {
-        g_autofree char *path = substitute(*file, "$CHECKOUT", policy->checkout);
-        g_autofree char *text = read_in_root(toolchain, path);
-        g_autoptr(GMatchInfo) match = NULL;
-        if (text && g_regex_match(regex, text, 0, &match))
-            return g_match_info_fetch(match, 1);
-    }
-    return NULL;
-}
-
-static void add_variables(Policy *policy, const Toolchain *toolchain)
+static void set_variables(Policy *policy, const Toolchain *toolchain, const char *key)
 {
     const char *root = toolchain->at ? toolchain->at : toolchain->root;
-    g_auto(GStrv) assignments = presets_list(toolchain->group, "set");
+    g_auto(GStrv) assignments = presets_list(toolchain->group, key);
     for (char **assignment = assignments; *assignment; assignment++) {
         g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
         g_autofree char *value = substitute(pair[1], "$ROOT", root ? root : "");
         environment_set(policy, pair[0], value, toolchain->origin);
     }
-    select_by_directory(policy, toolchain);
+}
 
-    /* A file in the commit could otherwise select a "toolchain" that is a directory of the commit.
-     */
-    g_autofree char *variable =
-        policy->hermetic ? presets_text(toolchain->group, "select_variable") : NULL;
-    g_autofree char *version = variable ? find_version(policy, toolchain) : NULL;
-    g_autofree char *fallback = presets_text(toolchain->group, "select_fallback");
-    if (variable)
-        environment_set(policy, variable, version ? version : fallback, toolchain->origin);
+/* A project may put cargo's intermediates in CARGO_HOME, which ends with the run. */
+static void keep_cargo_build_dir(Policy *policy, const Toolchain *toolchain)
+{
+    g_autoptr(GPtrArray) dirs = tool_files_list_dirs(policy);
+    g_autofree char *chosen = g_strdup(g_getenv("CARGO_BUILD_BUILD_DIR"));
+    for (guint i = 0; !chosen && i < dirs->len && path_below(dirs->pdata[i], policy->checkout);
+         i++) {
+        g_autofree char *file = tool_files_find(".cargo/config|.cargo/config.toml", dirs->pdata[i]);
+        g_autoptr(json_t) config = file ? tool_files_read("toml", file, NULL) : NULL;
+        chosen = g_strdup(
+            json_string_value(json_object_get(json_object_get(config, "build"), "build-dir")));
+    }
+    g_autofree char *kept =
+        chosen ? path_rebase(chosen, "{cargo-cache-home}", POLICY_CACHE "/cargo") : NULL;
+    if (kept)
+        environment_set(policy, "CARGO_BUILD_BUILD_DIR", kept, toolchain->origin);
+}
+
+static void add_variables(Policy *policy, const Toolchain *toolchain)
+{
+    set_variables(policy, toolchain, "set");
+    if (policy->hermetic)
+        set_variables(policy, toolchain, "check_set");
+    else if (g_str_equal(toolchain->name, "cargo"))
+        keep_cargo_build_dir(policy, toolchain);
+    versions_add_rules(policy, toolchain->group, toolchain->root, toolchain->origin);
 }
 
 /* Landlock cannot put a volume in another, so a tool that downloads into the home is left alone. */
@@ -239,10 +232,14 @@ static gboolean is_expressible(const Policy *policy, const char *group)
 
 void toolchains_add_rules(Policy *policy)
 {
+    g_auto(HostPath) host = host_path_open();
     g_auto(GStrv) groups = presets_groups();
     for (char **group = groups; *group; group++) {
+        if (!g_str_has_prefix(*group, GROUP_PREFIX))
+            continue;
         g_auto(Toolchain) toolchain = {0};
-        if (!toolchain_open(&toolchain, policy, *group) || !is_expressible(policy, *group))
+        toolchain_open(&toolchain, *group);
+        if (!applies(&toolchain, policy, &host) || !is_expressible(policy, *group))
             continue;
         add_read_only(policy, &toolchain);
         add_downloads(policy, &toolchain);
@@ -268,20 +265,9 @@ void toolchains_find_selected(const Policy *policy, GHashTable *tools)
 {
     g_auto(GStrv) groups = presets_groups();
     for (char **group = groups; *group; group++) {
-        g_autofree char *selected = presets_text(*group, "selected");
-        g_auto(Toolchain) toolchain = {0};
-        g_autofree char *version = selected && toolchain_open(&toolchain, policy, *group)
-                                       ? find_version(policy, &toolchain)
-                                       : NULL;
-        if (!version)
-            continue;
-        g_autofree char *glob = substitute(selected, "$NAME", version);
-        g_autoptr(GPtrArray) programs = strings_new();
-        glob_expand(toolchain.root, glob, programs);
-        /* "3.1" also matches "3.10"; any of them may be the one that is started. */
-        for (guint i = 0; i < programs->len; i++)
-            g_hash_table_insert(tools,
-                                g_strdup_printf("%s's %s%.0u", toolchain.name, path_name(glob), i),
-                                resolve_to_path(programs->pdata[i]));
+        g_autofree char *manager = presets_text(*group, "manager");
+        g_autofree char *root = manager ? tool_files_find_root(*group) : NULL;
+        if (root)
+            versions_find_selected(policy, *group, root, tools);
     }
 }

@@ -45,12 +45,14 @@ static gboolean check_place(Policy *policy, const Checkout *checkout, const char
     return TRUE;
 }
 
-/* A volume at ~/.m2 or the like takes the place of the downloads that a preset keeps there. */
+/* A volume at ~/.m2 or the like takes the place of the downloads and settings that a preset puts
+ * there. */
 static void outrank_downloads(Policy *policy, const char *place)
 {
     for (guint i = policy->rules->len; path_below(place, POLICY_HOME) && i-- > 0;) {
         const Rule *rule = policy->rules->pdata[i];
-        if (rule->kind == RULE_DOWNLOADS && path_below(rule->path, place))
+        if ((rule->kind == RULE_DOWNLOADS || (rule->kind == RULE_FILE && rule->seed)) &&
+            path_below(rule->path, place))
             g_ptr_array_add(policy->idle, g_ptr_array_steal_index(policy->rules, i));
     }
 }

@@ -57,6 +57,16 @@ static char *translate_list(const Translation *self, const char *list, const cha
 static char *translate_assignment(const Translation *self, const char *text)
 {
     const char *value = *text == '/' ? NULL : strchr(text, '=');
+    /* A variable such as MAVEN_OPTS holds options, each of which may name a path. */
+    if (value && value[1] == '-' && strstr(value, "=/berth/") && *text != '-') {
+        g_auto(GStrv) options = g_strsplit(value + 1, " ", -1);
+        for (char **option = options; *option; option++) {
+            g_autofree char *inside = *option;
+            *option = translate_assignment(self, inside);
+        }
+        g_autofree char *joined = g_strjoinv(" ", options);
+        return g_strdup_printf("%.*s=%s", (int)(value - text), text, joined);
+    }
     g_autofree char *real = translate_list(self, value ? value + 1 : text, ":");
     return g_strdup_printf("%.*s%s", value ? (int)(value + 1 - text) : 0, text, real);
 }

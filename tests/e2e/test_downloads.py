@@ -109,3 +109,34 @@ def test_hosts_uv_python_still_runs(site, tools):
                              "#!/bin/sh\necho hello\n")
     tools.symlink("python3.12", python)
     assert site.repository("a", {"README": ""}).run("python3.12").stdout == "hello\n"
+
+
+@pytest.mark.parametrize("program, host, inside", [
+    ("mvn", ".m2/repository", "$HOME/.m2/repository"),
+    ("mvn", ".m2/repository", MAVEN[0]),
+    ("gradle", ".gradle/caches/modules-2", GRADLE[0]),
+    ("uv", ".local/share/uv/python", "$UV_PYTHON_INSTALL_DIR")])
+def test_hosts_downloads_show_and_stay_as_they_are(site, tools, program, host, inside):
+    tools.write(program, "#!/bin/sh\n")
+    site.home.populate({f"{host}/file": "host's\n", ".m2/settings.xml": "",
+                        ".gradle/gradle.properties": ""})
+    a = site.repository("a", {"README": ""})
+    assert filled(a, [inside]) == [inside]
+    a.sh("! test -e ~/.m2/settings.xml && ! test -e ~/.gradle/gradle.properties")
+    fill(a, [inside])
+    assert site.home.read(f"{host}/file") == "host's\n"
+
+
+def test_what_an_old_maven_installs_stays_with_the_checkout(site, tools):
+    tools.write("mvn", "#!/bin/sh\n")
+    site.home.mkdir(".m2/repository")
+    a = site.repository("a", {"README": ""})
+    fill(a, MAVEN_OWN)
+    assert filled(a, MAVEN_OWN) == MAVEN_OWN
+    assert filled(a.worktree("b"), MAVEN_OWN) == []
+
+
+def test_mavens_home_is_real_under_landlock(site, tools):
+    a = site.repository("a", {"mvnw": ""})
+    home, option = a.sh("echo $HOME $MAVEN_OPTS", flags="--backend landlock").stdout.split()[:2]
+    assert option == f"-Duser.home={home}"

@@ -1,0 +1,194 @@
+#include "policy/registries.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/address.h"
+#include "policy/environment.h"
+#include "policy/presets.h"
+#include "policy/rules.h"
+#include "policy/tool_files.h"
+
+#define GROUP_PREFIX "registry "
+#define NO_PLACE "landlock has no place for them; use --backend shim"
+
+static char *strip(Policy *policy, const char *value, const char *source)
+{
+    gboolean damaged = FALSE;
+    char *stripped = address_strip_secrets(value, &damaged);
+    if (damaged && policy->net)
+        policy_warn(policy, "an address in %s seems to hold a token, which was left out; %s",
+                    source, "give the whole address with --env");
+    return stripped;
+}
+
+typedef struct {
+    Policy *policy;
+    GStrv keys; /* globs of paths, whose parts a space separates */
+    const char *file;
+} Filter;
+
+/* The part of `value` that the keys name, or NULL. The items of an array have the array's path. */
+static json_t *filter_value(const Filter *filter, json_t *value, const char *path)
+{
+    if (json_is_object(value) || json_is_array(value)) {
+        g_autoptr(json_t) kept = json_is_array(value) ? json_array() : json_object();
+        for (gsize i = 0; i < json_array_size(value); i++)
+            json_array_append_new(kept, filter_value(filter, json_array_get(value, i), path));
+        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
+            const char *key = json_object_iter_key(at);
+            g_autofree char *inner = g_strconcat(path, *path ? " " : "", key, NULL);
+            json_object_set_new(kept, key, filter_value(filter, json_object_iter_value(at), inner));
+        }
+        return json_array_size(kept) + json_object_size(kept) > 0 ? g_steal_pointer(&kept) : NULL;
+    }
+    if (!text_matches_any(path, filter->keys))
+        return NULL;
+    if (!json_is_string(value))
+        return json_incref(value);
+    g_autofree char *stripped = strip(filter->policy, json_string_value(value), filter->file);
+    return json_string(stripped);
+}
+
+/* The host's files that a run would not see, in the order in which each overrides the last. */
+static GPtrArray *list_files(const Policy *policy, const char *group)
+{
+    GPtrArray *files = strings_new();
+    g_autofree char *root = tool_files_find_root(group);
+    g_auto(GStrv) places = presets_list(group, "files");
+    for (char **place = places; *place; place++) {
+        char *file = tool_files_find(*place, root);
+        if (file)
+            g_ptr_array_add(files, file);
+    }
+    g_autofree char *above = presets_text(group, "above");
+    g_autoptr(GPtrArray) dirs =
+        above && tool_files_in_checkout(policy, group) ? tool_files_list_dirs(policy) : NULL;
+    for (guint i = dirs ? dirs->len : 0;
+         i-- > 0 && !path_below(dirs->pdata[i], policy->checkout);) {
+        char *file = tool_files_find(above, dirs->pdata[i]);
+        if (file)
+            g_ptr_array_add(files, file);
+    }
+    return files;
+}
+
+static void warn_of_loss(Policy *policy, const char *file, const char *reason)
+{
+    if (policy->net)
+        policy_warn(policy, "the registries in '%s' do not apply, so public ones may be used: %s",
+                    file, reason);
+}
+
+/* Landlock cannot put a file in the home, so there a variable has to lead the tool to it. */
+static void place_file(Policy *policy, const char *group, const char *text, const char *host)
+{
+    g_autofree char *origin = g_strconcat("preset ", group, NULL);
+    g_autofree char *inside = presets_text(group, "inside");
+    if (!policy->backend->fixes_paths && path_below(inside, POLICY_HOME)) {
+        g_autofree char *assignment = presets_text(group, "landlock_set");
+        if (!assignment) {
+            if (tool_files_in_checkout(policy, group))
+                warn_of_loss(policy, host, NO_PLACE);
+            return;
+        }
+        g_auto(GStrv) pair = g_strsplit(assignment, "=", 2);
+        g_autofree char *in_home = inside;
+        inside = path_rebase(in_home, POLICY_HOME, POLICY_SETTINGS);
+        environment_set(policy, pair[0], pair[1], origin);
+    }
+    rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, inside, text, origin)->seed =
+        resolve_to_path(host);
+}
+
+static void add_files(Policy *policy, const char *group, const char *format, const char *origin)
+{
+    g_autoptr(GPtrArray) files = list_files(policy, group);
+    g_auto(GStrv) keys = files->len > 0 ? presets_list(group, "keys") : NULL;
+    g_autoptr(json_t) settings = NULL;
+    const char *last = NULL;
+    for (guint i = 0; i < files->len; i++) {
+        g_autoptr(GError) error = NULL;
+        Filter filter = {.policy = policy, .keys = keys, .file = files->pdata[i]};
+        g_autoptr(json_t) all = tool_files_read(format, filter.file, &error);
+        g_autoptr(json_t) kept = all ? filter_value(&filter, all, "") : NULL;
+        if (!all)
+            warn_of_loss(policy, filter.file, error->message);
+        if (kept && !settings)
+            settings = json_object();
+        if (kept && json_object_update_recursive(settings, kept) == 0)
+            last = filter.file;
+    }
+    if (g_str_equal(format, "env")) {
+        for (void *at = json_object_iter(settings); at; at = json_object_iter_next(settings, at))
+            environment_set(policy, json_object_iter_key(at),
+                            json_string_value(json_object_iter_value(at)), origin);
+    } else if (last) {
+        g_autofree char *text = tool_files_format(format, settings);
+        place_file(policy, group, text, last);
+    }
+}
+
+/* npm reads its variables in any letter case. An empty variable leaves a file's setting alone. */
+static void add_variables(Policy *policy, const char *group, const char *origin)
+{
+    g_auto(GStrv) globs = presets_list(group, "variables");
+    for (char **entry = environ; *globs && *entry; entry++) {
+        const char *value = strchr(*entry, '=');
+        for (char **glob = globs; value && value[1] && *glob; glob++) {
+            if (g_ascii_toupper(**entry) != **glob)
+                continue;
+            g_autofree char *name = g_strndup(*entry, (gsize)(value - *entry));
+            if (fnmatch(*glob, name, FNM_CASEFOLD) != 0)
+                continue;
+            g_autofree char *stripped = strip(policy, value + 1, name);
+            environment_set(policy, name, stripped, origin);
+        }
+    }
+}
+
+/* Settings that are a program, or that hold credentials in ways that berth does not know. */
+static void mention_unread(Policy *policy, const char *group)
+{
+    if (!tool_files_in_checkout(policy, group))
+        return;
+    g_autoptr(GPtrArray) files = list_files(policy, group);
+    g_auto(GStrv) signs = presets_list(group, "signs");
+    for (guint i = 0; i < files->len; i++) {
+        g_autofree char *text = tool_files_read_text(files->pdata[i], NULL);
+        g_autofree char *inside = path_rebase(files->pdata[i], g_get_home_dir(), POLICY_HOME);
+        const Rule *rule = inside ? rules_find(policy->rules, inside) : NULL;
+        if (!(rule && rule_shows_host(rule)) && (!text || text_matches_any(text, signs)))
+            warn_of_loss(policy, files->pdata[i],
+                         policy->backend->fixes_paths
+                             ? "grant it with --ro, which shows the passwords in it too"
+                             : NO_PLACE);
+    }
+}
+
+void registries_add_rules(Policy *policy)
+{
+    g_auto(GStrv) groups = presets_groups();
+    for (char **group = groups; *group; group++) {
+        if (!g_str_has_prefix(*group, GROUP_PREFIX))
+            continue;
+        g_autofree char *format = presets_text(*group, "format");
+        g_autofree char *origin = g_strconcat("preset ", *group, NULL);
+        if (format)
+            add_files(policy, *group, format, origin);
+        add_variables(policy, *group, origin);
+    }
+}
+
+void registries_mention_unread(Policy *policy)
+{
+    g_auto(GStrv) groups = policy->net ? presets_groups() : NULL;
+    for (char **group = groups; group && *group; group++) {
+        g_autofree char *signs = presets_text(*group, "signs");
+        if (signs)
+            mention_unread(policy, *group);
+    }
+}

@@ -1,0 +1,107 @@
+"""The user's choice of registries holds inside, and the tokens stay out."""
+
+import pytest
+
+from projects import CARGO, manifest
+
+HOST = "localhost:9"
+BACKENDS = pytest.mark.parametrize("backend", ["namespaces", "shim", "landlock"])
+
+
+def assert_no_token(checkout, flags):
+    script = 'env; cat ~/.npmrc ~/.pip/pip.conf ~/.yarnrc* ~/.config/uv/uv.toml ' \
+        '"$npm_config_userconfig" "$PIP_CONFIG_FILE" "$CARGO_HOME/config.toml" || true'
+    seen = checkout.sh(script, flags=flags).stdout
+    assert HOST in seen and "CANARY" not in seen
+    return seen
+
+
+@BACKENDS
+def test_npm_and_pip(site, text, backend):
+    site.home.populate({
+        ".npmrc": f'\ufeff; mine\r\n @acme:registry = "http://me:CANARY@{HOST}/acme/"\r\n'
+                  f"//{HOST}/:_authToken=CANARY\r\n_auth=CANARY\r\n",
+        ".config/pip/pip.conf": f"[global]\nIndex_URL: http://CANARY@{HOST}/simple\n"
+                                f"extra-index-url =\n  http://a:CANARY@{HOST}/a\n"
+                                f"  # old\n  http://{HOST}/b?token=CANARY\n"})
+    flags = f"--net --backend {backend}"
+    said = text.sh("npm config get @acme:registry; python3 -m pip config list", flags=flags).stdout
+    assert f"http://{HOST}/acme/\n" in said
+    assert f"global.index-url='http://{HOST}/simple'" in said
+    assert f"global.extra-index-url='http://{HOST}/a http://{HOST}/b'" in said
+    assert_no_token(text, flags)
+
+
+def test_granted_file_brings_its_token(site, text):
+    file = site.home.write(".npmrc", f"registry=http://{HOST}/\n_auth=CANARY\n")
+    assert "CANARY" in text.sh("cat ~/.npmrc", flags=f"--ro {file}").stdout
+
+
+def test_yarn_and_uv(site, text):
+    site.home.populate({
+        ".yarnrc": f'# yarn lockfile v1\n"@acme:registry" "http://{HOST}/one"\n_authToken CANARY\n',
+        ".yarnrc.yml": f"npmScopes:\n  acme: {{npmRegistryServer: 'http://{HOST}/berry',\n"
+                       "    npmAuthToken: CANARY}\nnpmAuthIdent: CANARY\n",
+        ".config/uv/uv.toml": f"[[index]]\nurl = 'http://a:CANARY@{HOST}/uv'\ndefault = true\n"})
+    seen = assert_no_token(text, "--net")
+    assert all(f'"http://{HOST}/{name}"' in seen for name in ("one", "berry", "uv"))
+
+
+def test_go_takes_variables_over_its_file(site, text):
+    text.host("go", "env", "-w", "GOPRIVATE=example.invalid/file", "GONOSUMDB=example.invalid/sums",
+              f"GOPROXY=http://me:CANARY@{HOST},direct")
+    said = text.run("go", "env", "GOPRIVATE", "GONOSUMDB", "GOPROXY", flags="--net",
+                    env={"GOPRIVATE": "example.invalid/me"}).stdout
+    assert said.split() == ["example.invalid/me", "example.invalid/sums", f"http://{HOST},direct"]
+
+
+@pytest.mark.parametrize("typed, carried", [
+    ("https://me:p@ss@a.invalid/x|https://t@b.invalid,off",
+     "https://a.invalid/x|https://b.invalid,off"),
+    ("https://me:pa/ss,word@a.invalid:8/x", "https://a.invalid:8/x"),
+    ("me:pass@a.invalid", "a.invalid"),
+    ("https://a.invalid:8/feed@Local/MyCompanyPackages2/", None),
+    ("https://a.invalid/x9Kq2mZ7bT4wLp8R/me/", "https://a.invalid/token-withheld/me/"),
+])
+def test_secrets_are_taken_out_of_addresses(text, typed, carried):
+    result = text.run("printenv", "GOPROXY", flags="--net", env={"GOPROXY": typed})
+    assert result.stdout.strip() == (carried or typed)
+    assert ("--env" in result.notices) == ("withheld" in result.stdout)
+
+
+@pytest.mark.parametrize("place", [
+    "home/.cargo/config", "home/.cargo/config.toml", ".cargo/config.toml"])
+def test_cargos_mirror(site, place):
+    mirror = site.directory("mirror", {
+        "word/Cargo.toml": manifest("word"), "word/src/lib.rs": "",
+        "word/.cargo-checksum.json": '{"files": {}}'})
+    site.root.write(place, f"[source.crates-io] # ours\n  replace-with = 'mirror'\n[source]\n"
+                    f"mirror = {{ directory = '{mirror.path}' }} # here\n"
+                    "[registry]\ntoken = 'CANARY'\n")
+    a = site.repository("a", {
+        **CARGO, "Cargo.toml": manifest("app", '[dependencies]\nword = "*"\n')})
+    said = a.sh("cargo tree --offline; cat $CARGO_HOME/config.toml",
+                flags=f"--ro {mirror.path}").stdout
+    assert "word v0.1.0" in said and "CANARY" not in said
+
+
+@pytest.mark.parametrize("file, content, manifest, flags", [
+    (".config/uv/uv.toml", "index-url = 'unfinished\n", "README", ""),
+    (".m2/settings.xml", "<settings><mirrors><mirror>", "pom.xml", ""),
+    (".yarnrc.yml", f"npmRegistryServer: http://{HOST}\n", "yarn.lock", "--backend landlock")])
+def test_what_cannot_be_carried_is_named(site, file, content, manifest, flags):
+    a = site.repository("a", {manifest: ""})
+    site.home.write(file, content)
+    assert file in a.run("true", flags=f"--net {flags}").notices
+    assert file not in a.run("true", flags=flags).notices
+    if "--ro" in a.run("true", flags=f"--net {flags}").notices:
+        granted = a.sh(f"cat ~/{file}", flags=f"--net --ro {site.home / file}")
+        assert granted.stdout == content and file not in granted.notices
+
+
+def test_prepare_follows_the_registry(site, text):
+    for name in ("one", "two"):
+        site.home.write(".npmrc", f"registry=http://{HOST}/{name}\n")
+        result = text.berth("check", "HEAD", "--prepare", "cat ~/.npmrc > used",
+                            "--", "cat", "used")
+        assert result.stdout == f"registry=http://{HOST}/{name}\n"
