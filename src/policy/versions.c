@@ -105,6 +105,15 @@ static json_t *list_mise_tools(json_t *file)
     return tools;
 }
 
+/* A package.json, or Volta's own file of defaults. */
+static json_t *parse_volta(const char *text)
+{
+    g_autoptr(json_t) file = json_loads(text, 0, NULL);
+    json_t *node = json_object_get(json_object_get(file, "volta"), "node");
+    node = node ? node : json_object_get(json_object_get(file, "node"), "runtime");
+    return node ? json_pack("{s[O]}", ONLY_TOOL, node) : json_object();
+}
+
 static json_t *parse_file(const Choice *choice, const char *path, const char *tool, GError **error)
 {
     g_autofree char *text = tool_files_read_text(path, error);
@@ -112,6 +121,8 @@ static json_t *parse_file(const Choice *choice, const char *path, const char *to
         return NULL;
     if (is_manager(choice, "rustup"))
         return parse_rust_toolchain(choice, path, text, error);
+    if (is_manager(choice, "volta"))
+        return parse_volta(text);
     if (!g_str_has_suffix(path, ".toml"))
         return parse_lines(text, is_manager(choice, "pyenv") ? ONLY_TOOL : tool);
     g_autoptr(json_t) file = toml_parse(text, error);
@@ -172,8 +183,8 @@ static char *name_variable(const Choice *choice, const char *tool)
 static void choose_by_variables(Choice *choice)
 {
     g_autofree char *pattern = presets_text(choice->group, "select_variable");
-    gsize start = strcspn(pattern, "*");
-    for (guint i = 0; i < choice->policy->variables->len; i++) {
+    gsize start = pattern ? strcspn(pattern, "*") : 0;
+    for (guint i = 0; pattern && i < choice->policy->variables->len; i++) {
         const Variable *variable = choice->policy->variables->pdata[i];
         if (strncmp(variable->name, pattern, start) != 0 ||
             !text_matches_any(variable->name, (char *[]){pattern, NULL}))
@@ -295,7 +306,8 @@ static void tell_mise(Policy *policy, Choice *choice, json_t *tools, const char 
 void versions_add_rules(Policy *policy, const char *group, const char *root, const char *origin)
 {
     g_auto(Choice) choice = {0};
-    if (!choice_open(&choice, policy, group, root))
+    g_autofree char *variable = presets_text(group, "select_variable");
+    if (!variable || !choice_open(&choice, policy, group, root))
         return;
     /* rustup and pyenv find their default in their root. The others look in the home. */
     if (is_manager(&choice, "mise") || is_manager(&choice, "asdf"))

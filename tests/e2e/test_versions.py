@@ -71,3 +71,13 @@ def test_mise_gets_its_versions_and_no_secret(site):
     assert "20.1.0" in seen and '"go" = ["1"]' in seen and "CANARY" not in seen
     seen, paths = selected(a, "sh", "-c", script)
     assert '"node" = ["20"]' in seen and paths == [str(site.home / installs / "20.1.0/bin/node")]
+
+
+def test_asdf_gets_the_default_and_volta_its_home(site, text):
+    go, node = ".asdf/installs/golang/1.2/go/bin/go", ".volta/tools/image/node/20.1.0/bin/node"
+    site.home.populate({".tool-versions": "golang 1.2\n", go: "#!/bin/sh\n", node: "#!/bin/sh\n",
+                        ".volta/tools/user/platform.json": '{"node": {"runtime": "20.1.0"}}'})
+    script = 'cat ~/.tool-versions; ls "$ASDF_DATA_DIR/installs" && ls "$VOLTA_HOME/tools/image"'
+    assert text.sh(script).stdout == "golang 1.2\ngolang\nnode\n"
+    assert selected(text, "printenv", "ASDF_GOLANG_VERSION") == (
+        "1.2", [str(site.home / go), str(site.home / node)])
