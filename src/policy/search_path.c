@@ -60,6 +60,11 @@ static void grant_with_prefix(Policy *policy, const char *dir)
             return;
         }
     }
+    g_autofree char *deeper = presets_text("path", "below_prefix");
+    g_autofree char *wanted = path_join(prefix, deeper);
+    g_autofree char *found = access(wanted, F_OK) == 0 ? resolve_to_path(wanted) : NULL;
+    if (found && path_below(found, prefix))
+        grant(policy, wanted);
     gboolean is_local = g_str_equal(path_name(prefix), ".local");
     g_auto(GStrv) globs = presets_list("path", is_local ? "beside_in_local" : "beside");
     g_auto(GStrv) names = dir_list_at(AT_FDCWD, prefix);

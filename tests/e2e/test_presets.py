@@ -216,3 +216,11 @@ def test_npm_installs_once_for_two_worktrees(site):
     b = a.worktree("b")
     assert "up to date" in b.run("npm", "install").stdout
     assert b.run("node", "-p", "require('word')").stdout == "installed\n"
+
+
+def test_unpacked_maven_brings_its_launcher_but_not_its_settings(site, project):
+    site.home.populate({
+        "maven/bin/mvn": '#!/bin/sh\ncd "${0%/*}/.." && find boot conf -type f\n',
+        "maven/boot/a.jar": "", "maven/conf/logging/a": "", "maven/conf/settings.xml": SECRET})
+    site.env["PATH"] = search_path(site.home / "maven/bin")
+    assert project.run("mvn").stdout.split() == ["boot/a.jar", "conf/logging/a"]
