@@ -184,6 +184,7 @@ static GStrv list_revisions(Context *context, const CheckRequest *request, gbool
 {
     if (!context_open_for_check(context, error) ||
         !refuse(context->settings, KEY_LIVE, "works in the checkout", error) ||
+        !refuse(context->settings, KEY_GIT_WRITE, "changes the repository", error) ||
         !refuse(context->settings, KEY_PUSH, "pushes", error) ||
         !sandbox_enter(settings_backend(context->settings), error) ||
         !report_check_file(context, error) ||

@@ -45,6 +45,13 @@ static void print_text(json_t *json)
     if (!json_is_null(record))
         console_print("Record: up to %s%s", json_get_string(record, "clearance"),
                       json_get_boolean(record, "capped") ? ", capped by net_ceiling" : "");
+    const json_t *git = json_object_get(json, "git_write");
+    console_print(
+        "Git: %s  [%s]",
+        json_get_boolean(git, "allowed")
+            ? "may move this checkout's branch, HEAD and index, new branches and the stash"
+            : "cannot change the repository",
+        json_get_string(git, "origin"));
     print_named("Environment:", json_object_get(json, "env"));
     print_named("Other settings:", json_object_get(json, "settings"));
     const char *name;
@@ -99,6 +106,7 @@ static gboolean execute(Invocation *invocation, GError **error)
     json_object_update_new(json, json_pack("{so sb so}", "settings",
                                            describe_settings(context->settings), "trusted", trusted,
                                            "caveats", json_text_array((char **)caveats->pdata)));
+    json_object_set_new(json, "git_write", describe_git_write(context->policy));
     if (g_str_equal(format, "json"))
         console_print_json(json);
     else

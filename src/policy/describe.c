@@ -72,6 +72,12 @@ static json_t *describe_record(const Policy *policy)
                : json_null();
 }
 
+json_t *describe_git_write(const Policy *policy)
+{
+    return json_pack("{sb so}", "allowed", policy->git_write != NULL, "origin",
+                     json_text(policy->git_write ? policy->git_write : ORIGIN_DEFAULT));
+}
+
 json_t *describe_policy(const Policy *policy)
 {
     return json_pack(

@@ -1,5 +1,6 @@
 #include "policy/git_rules.h"
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/environment.h"
@@ -92,6 +93,28 @@ void git_rules_add_objects(GPtrArray *rules, const char *inside, const char *hos
     g_autofree char *cover = path_join(inside, "info/alternates");
     if (g_file_test(borrowed, G_FILE_TEST_EXISTS))
         rules_add(rules, RULE_FILE, ACCESS_READ_ONLY, cover, "", ORIGIN_DEFAULT);
+}
+
+gboolean git_rules_allow_writing(Policy *policy, const Settings *settings, const Checkout *checkout,
+                                 GError **error)
+{
+    if (!settings_boolean(settings, KEY_GIT_WRITE))
+        return TRUE;
+    const char *origin = settings_last(settings, KEY_GIT_WRITE)->origin;
+    if (!checkout->git_dir) {
+        policy_warn(policy, "git_write (%s) has no effect, as the checkout has no git repository",
+                    origin);
+        return TRUE;
+    }
+    const char *obstacle = policy->live                 ? "under --live"
+                           : !policy->backend->isolates ? "without --backend namespaces"
+                           : policy->scope->without_git
+                               ? "while a deny covers .git or a tracked file, which git would show"
+                               : NULL;
+    if (obstacle)
+        return error_set(error, "git_write (%s) does not work %s", origin, obstacle);
+    policy->git_write = g_strdup(origin);
+    return TRUE;
 }
 
 static void add_stand_in(Policy *policy, const Checkout *repository, const char *prefix)

@@ -87,6 +87,7 @@ void policy_free(Policy *policy)
     limit_clear(&policy->timeout);
     limit_clear(&policy->memory);
     limit_clear(&policy->pids);
+    g_free(policy->git_write);
     g_free(policy);
 }
 
@@ -265,7 +266,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     registries_mention_unread(policy);
     /* Denials look for every place where something shows, so what does not show goes first. */
     rules_rank(policy->rules, policy->idle);
-    if (!denials_add_rules(policy, settings, checkout, error))
+    if (!denials_add_rules(policy, settings, checkout, error) ||
+        (purpose == PURPOSE_RUN && !git_rules_allow_writing(policy, settings, checkout, error)))
         return NULL;
     if (!policy->live && !policy->scope->without_git)
         git_rules_add_stand_ins(policy, checkout);

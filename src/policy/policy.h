@@ -103,6 +103,7 @@ typedef struct {
     Limit timeout;
     Limit memory;
     Limit pids;
+    char *git_write; /* the origin of the grant, or NULL */
 } Policy;
 
 /* `directory` is the caller's, resolved, and lies in the checkout. */

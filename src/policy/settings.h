@@ -17,6 +17,7 @@ typedef enum {
     KEY_NET,
     KEY_VOLUMES,
     KEY_SHARED_VOLUMES,
+    KEY_GIT_WRITE,
     KEY_INPUT,
     KEY_OUTPUTS,
     KEY_FOLLOWS,
