@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <stdio.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -15,7 +16,11 @@ static void print_line(FILE *stream, const char *prefix, const char *format, va_
 {
     g_autofree char *text = g_strdup_vprintf(format, args);
     g_autofree char *safe = text_escape(text);
-    fprintf(stream, "%s%s\n", prefix, safe);
+    /* A command that runs may have the terminal in raw mode. */
+    struct termios modes;
+    gboolean is_raw =
+        stream == stderr && tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST);
+    fprintf(stream, "%s%s%s\n", prefix, safe, is_raw ? "\r" : "");
 }
 
 void console_say(const char *format, ...)

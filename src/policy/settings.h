@@ -26,6 +26,7 @@ typedef enum {
     KEY_SHARE,
     KEY_COLD,
     KEY_LIVE,
+    KEY_FOLLOW,
     KEY_STAGE,
     KEY_BACKEND,
     KEY_PATH,

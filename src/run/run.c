@@ -46,6 +46,13 @@ static char *start(Workspace *workspace, Wish *wish, Exchange *exchange, GError 
     return status_describe(exchange->context, &start, choice, exchange->report);
 }
 
+static gboolean follow_if_asked(Workspace *workspace, const Job *job, GError **error)
+{
+    return !settings_boolean(job->context->settings, KEY_FOLLOW) ||
+           ((!job->network || network_wait(job->network, error) >= 0) &&
+            workspace_follow(workspace, error));
+}
+
 /* A workspace in which the command could not be started is still worth keeping. */
 static gboolean launch_and_finish(Workspace *workspace, Wish *wish, const Job *job, Report *report,
                                   Outcome *outcome, GError **error)
@@ -94,7 +101,7 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
     wish.is_cold = settings_boolean(context->settings, KEY_COLD);
     Exchange exchange = {.context = context, .sources = sources, .report = report};
     g_autofree char *status = start(workspace, &wish, &exchange, error);
-    if (!status)
+    if (!status || !follow_if_asked(workspace, &job, error))
         return FALSE;
     report_mark(report, "stage_ms");
 

@@ -88,3 +88,8 @@ GPtrArray *ignore_list(const Checkout *checkout, GError **error)
         g_ptr_array_add(paths, g_strndup(field, strlen(field) - !!g_str_has_suffix(field, "/")));
     return paths;
 }
+
+gboolean ignore_is_rule_file(const char *path)
+{
+    return g_ascii_strcasecmp(path_name(path), ".gitignore") == 0;
+}

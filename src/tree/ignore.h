@@ -8,5 +8,7 @@
 GHashTable *ignore_match(const Checkout *checkout, const char *workspace, const GPtrArray *paths,
                          GError **error);
 
+gboolean ignore_is_rule_file(const char *path);
+
 /* The ignored paths in the checkout itself; an ignored directory stands for all in it. */
 GPtrArray *ignore_list(const Checkout *checkout, GError **error);

@@ -115,10 +115,21 @@ static gboolean hand_over(const Workspace *self, GError **error)
            workspace_dir_set_phase(self->own, self->own->phase, error);
 }
 
+gboolean workspace_sync_out(Workspace *self, const Sync *sync, SyncOut what, SyncedOut *out,
+                            GError **error)
+{
+    what.with_results &= self->stage->draft->holds.label == LABEL_PUBLIC;
+    what.only_fresh = self->dir->is_private;
+    if (self->own && !workspace_dir_take_turn(self->own, error))
+        return FALSE;
+    if (!sync_out(sync, &what, out, error))
+        return error_prefix(error, "the command's changes wait in the workspace for the next run");
+    return !self->own || !self->dir->is_private || hand_over(self, error);
+}
+
 static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *how,
                           const Effects *effects, int root, SyncedOut *out, GError **error)
 {
-    Manifest *draft = self->stage->draft;
     const Policy *policy = self->use.policy;
     g_autoptr(GError) missing = NULL;
     g_autoptr(GPtrArray) exports = NULL;
@@ -130,15 +141,10 @@ static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *ho
 
     SyncOut what = {.root = root,
                     .with_sources = how->write_back,
-                    .with_results = how->write_back && draft->holds.label == LABEL_PUBLIC,
-                    .only_fresh = self->dir->is_private,
+                    .with_results = how->write_back,
                     .exports = exports,
                     .found = effects->found};
-    if (self->own && !workspace_dir_take_turn(self->own, error))
-        return FALSE;
-    if (!sync_out(sync, &what, out, error))
-        return error_prefix(error, "the command's changes wait in the workspace for the next run");
-    if (self->own && self->dir->is_private && !hand_over(self, error))
+    if (!workspace_sync_out(self, sync, what, out, error))
         return FALSE;
     if (missing)
         observer_tell(self->observer, NOTICE_WARNING, "%s", missing->message);
@@ -146,9 +152,9 @@ static gboolean carry_out(Workspace *self, const Sync *sync, const CarryBack *ho
     return TRUE;
 }
 
-static const char *find_trouble(Workspace *self, const Effects *effects, int root)
+const char *workspace_find_trouble(Workspace *self, const Effects *effects, int root)
 {
-    if (effects->is_damaged) {
+    if (effects->is_damaged || !damage_has_landmarks(self->stage)) {
         self->dir->is_replaced = TRUE;
         return "files in the store were changed or removed during the run";
     }
@@ -172,12 +178,11 @@ gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **e
     if (!(*effects = collect_changes(&sync.stock, error)) ||
         !stock_list_outputs(&sync.stock, error))
         return FALSE;
-    (*effects)->is_damaged |= !damage_has_landmarks(stage);
 
     /* The checkout may have been moved since. */
     auto_fd int root = self->sources ? fcntl(self->sources->root, F_DUPFD_CLOEXEC, 0)
                                      : open(self->checkout->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    const char *trouble = find_trouble(self, *effects, root);
+    const char *trouble = workspace_find_trouble(self, *effects, root);
     gboolean is_clear =
         !trouble && !how->unfinished && !json_get_boolean(self->dir->session, "overlapped");
     if (!account(&sync, how, *effects, is_clear, accounted, error))

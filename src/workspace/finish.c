@@ -35,8 +35,7 @@ static void update_manifest(const Workspace *self, const CommandEnd *end, const 
         draft->made = time_now(CLOCK_REALTIME);
 }
 
-/* Other runs may have had turns while the command ran. */
-static gboolean resume(Workspace *self, GError **error)
+gboolean workspace_resume(Workspace *self, GError **error)
 {
     if (!workspace_dir_take_turn(self->dir, error))
         return errno == ENOENT || (error && (*error)->code == ENOENT)
@@ -48,6 +47,35 @@ static gboolean resume(Workspace *self, GError **error)
             return FALSE;
         workspace_load_synced(self, self->stage->tree);
     }
+    return TRUE;
+}
+
+/* Of a private copy, only what its own command wrote comes out or is kept. The follower has seen
+ * that first. */
+static void mark_own_outputs(const Stage *stage)
+{
+    for (guint i = 0; i < tree_size(stage->tree); i++) {
+        Entry *entry = tree_entry(stage->tree, i);
+        if (entry_is_output(entry) && (!entry->stat.ctime || entry->stat.ctime > stage->started))
+            entry->flags |= FLAG_FRESH;
+    }
+}
+
+/* Other runs, and the follower, may have had turns while the command ran. */
+static gboolean take_over(Workspace *self, Following *following, GError **error)
+{
+    gboolean was_followed = self->follower != 0;
+    *following = workspace_stop_following(self);
+    if (!workspace_resume(self, error))
+        return FALSE;
+    if (*following == FOLLOWING_DIED) {
+        observer_tell(self->observer, NOTICE_WARNING, "--follow was killed during the run");
+        json_object_set_new(self->dir->session, "overlapped", json_true());
+    }
+    self->stage->touched |= was_followed && self->dir->generation != self->generation;
+    if (was_followed && self->dir->is_private)
+        mark_own_outputs(self->stage);
+
     g_autoptr(GPtrArray) others = members_list(self->dir->path, self->use.run);
     self->stage->is_shared = members_find_alive(others) != NULL;
     workspace_note_killed(self);
@@ -102,7 +130,8 @@ static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
 gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gboolean *is_complete,
                           GError **error)
 {
-    if (!resume(self, error))
+    Following following;
+    if (!take_over(self, &following, error))
         return FALSE;
     Manifest *draft = self->stage->draft;
     clearance_raise(&draft->holds, end->holds);
@@ -122,7 +151,7 @@ gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gb
     SyncedOut out;
     if (!workspace_carry_back(self, &how, &effects, &accounted, &out, error))
         return FALSE;
-    *is_complete = out.conflicts == 0;
+    *is_complete = out.conflicts == 0 && following != FOLLOWING_CONFLICTS;
 
     if (end->launched)
         tally_add(self->store, self->is_warm, accounted.saved_ms);

@@ -39,6 +39,8 @@ struct Workspace {
     GPtrArray *watched;  /* or NULL */
     char *new_lock;      /* a lock file that is not the workspace's earlier one, or NULL */
     char *advice;        /* as in a Choice */
+    pid_t follower;      /* or 0 */
+    int leash;           /* with a follower: it ends when this is closed */
 };
 
 /* open.c */
@@ -82,11 +84,34 @@ typedef struct {
 gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **effects,
                               Accounted *accounted, SyncedOut *out, GError **error);
 
+/* Why nothing may be written back to the checkout at `root`, or NULL. */
+const char *workspace_find_trouble(Workspace *self, const Effects *effects, int root);
+/* sync_out(), as far as the workspace's label and standing allow. A private copy takes the turn of
+ * the checkout's own workspace for it. */
+gboolean workspace_sync_out(Workspace *self, const Sync *sync, SyncOut what, SyncedOut *out,
+                            GError **error);
+
 /* Ends the work on the stage: saves the synced list, the tree and the manifest, and closes it. */
 gboolean workspace_put_away(Workspace *self, const Scope *scope, GError **error);
 
 /* Looks at what other runs have written so far, none of which is ever shared. */
 Effects *workspace_catch_up(const Sync *sync, GError **error);
+
+/* finish.c */
+
+/* Takes the turn again, and reads what others have changed in theirs. */
+gboolean workspace_resume(Workspace *self, GError **error);
+
+/* follower.c */
+
+typedef enum {
+    FOLLOWING_FINE,
+    FOLLOWING_CONFLICTS, /* the user has been told of them */
+    FOLLOWING_DIED,
+} Following;
+
+/* Lets the follower end its round, if there is a follower. The caller must not have the turn. */
+Following workspace_stop_following(Workspace *self);
 
 /* recover.c */
 

@@ -52,6 +52,7 @@ Workspace *workspace_open_scratch(Store *store, const Checkout *checkout, Observ
 
 void workspace_free(Workspace *self)
 {
+    workspace_stop_following(self);
     /* Nobody may find this run alive once its mount is gone. */
     if (self->member >= 0)
         workspace_dir_take_turn(self->dir, NULL);

@@ -28,6 +28,8 @@ typedef struct {
     gboolean only_fresh;      /* only the results that the last look found changed */
     const GPtrArray *exports; /* paths, sorted by path_compare(); may be NULL */
     const Tree *found;        /* as in Effects; may be NULL */
+    /* Not NULL while the command still runs: the Hash of each source that has gone out, by path. */
+    GHashTable *written;
 } SyncOut;
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "policy/widening.h"
 #include "share/tool.h"
+#include "tree/ignore.h"
 #include "workspace/host_dirs.h"
 
 typedef struct {
@@ -216,6 +217,11 @@ static gboolean may_be_lost(const Out *self, const Entry *result)
 /* A result that berth wrote needs no copy, unless damage to the store may be what changed it. */
 static Keep choose_keep(const Out *self, const Entry *synced, const Entry *wanted)
 {
+    const Hash *written = wanted && synced && self->what->written
+                              ? g_hash_table_lookup(self->what->written, synced->path)
+                              : NULL;
+    if (written && hash_equal(written, &synced->hash))
+        return KEEP_IF_CUT_SHORT;
     if (!entry_is_output(synced) || !entry_has(synced, FLAG_WRITTEN))
         return KEEP_ALWAYS;
     if (entry_is_replaceable(synced))
@@ -251,6 +257,9 @@ static gboolean carry_file(Out *self, const Pending *pending, const Entry *wante
     if (outcome < CARRY_NEEDLESS)
         return settle(self, pending, &carry, outcome, error);
     self->result->written += outcome == CARRY_DONE;
+    if (outcome == CARRY_DONE && entry_is_source(wanted) && self->what->written)
+        g_hash_table_insert(self->what->written, g_strdup(path),
+                            g_memdup2(&now.hash, sizeof now.hash));
     if (synced)
         synced->kind = ENTRY_NONE;
     if (wanted)
@@ -288,19 +297,30 @@ static gboolean carry_out(Out *self, const Pending *pending, GError **error)
     return is_taken || carry_file(self, pending, held, error);
 }
 
+/* By lifting an ignore rule, a command that still runs could have the user's secrets brought in. */
+static gboolean must_wait(const Out *self, const Entry *entry)
+{
+    return self->what->written && ignore_is_rule_file(entry->path);
+}
+
 static gboolean carry_all(Out *self, GError **error)
 {
     Observer *observer = self->sync->stock.observer;
     /* Removals come first, deepest first: they make room where a file and a directory swap. */
+    const char *waiting = NULL;
     for (guint i = self->removals->len; i-- > 0;) {
         const Pending *pending = &g_array_index(self->removals, Pending, i);
-        if (pending->synced->kind == ENTRY_DIRECTORY)
+        if (must_wait(self, pending->synced) ||
+            (waiting && path_below(waiting, pending->synced->path)))
+            waiting = pending->synced->path;
+        else if (pending->synced->kind == ENTRY_DIRECTORY)
             host_dirs_remove(&self->dirs, pending->synced);
         else if (!carry_file(self, pending, NULL, error))
             return FALSE;
     }
     for (guint i = 0; i < self->writes->len; i++) {
-        if (!carry_out(self, &g_array_index(self->writes, Pending, i), error))
+        const Pending *pending = &g_array_index(self->writes, Pending, i);
+        if (!must_wait(self, pending->held) && !carry_out(self, pending, error))
             return FALSE;
         observer->progress(observer, "copying out", i + 1, self->writes->len);
     }

@@ -7,6 +7,7 @@
  *   workspace_scan()
  *   workspace_choose()  may be repeated
  *   workspace_start()   adopts, and syncs in
+ *   workspace_follow()  only under --follow
  *                       ... the command, on workspace_view() ...
  *   workspace_finish()  collects, syncs out, and may seal
  *
@@ -64,6 +65,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Start, start_clear)
 
 gboolean workspace_start(Workspace *self, Choice *choice, Wish *wish, const Sources *sources,
                          Start *start, GError **error);
+
+/* Keeps the workspace and the checkout in step until workspace_finish(). It forks, so the caller
+ * must have no other thread. */
+gboolean workspace_follow(Workspace *self, GError **error);
 
 /* What a launch needs of a workspace that has been started. */
 typedef struct {

@@ -147,10 +147,12 @@ class Walk:
         self.as_user(self.draw_edit)
         self.random.choice([self.look, self.command])()
 
-    def git(self):
+    def draw_git(self):
         """git may refuse, and what it leaves of a conflict is one more edit."""
-        self.as_user(lambda: f"{shlex.join(GIT)} {self.random.choice(GIT_COMMANDS)} "
-                             ">/dev/null 2>&1 || :", used_git=True)
+        return f"{shlex.join(GIT)} {self.random.choice(GIT_COMMANDS)} >/dev/null 2>&1 || :"
+
+    def git(self):
+        self.as_user(self.draw_git, used_git=True)
         self.random.choice([self.look, self.command])()
 
     def overlap(self):
