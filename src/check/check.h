@@ -14,6 +14,7 @@ typedef struct {
     gboolean warm;
     const char *prepare; /* shell text, or NULL */
     gboolean prepare_net;
+    const Settings *prepare_hosts;   /* of KEY_ALLOW_HOSTS */
     const GPtrArray *prepare_inputs; /* as typed */
     const GPtrArray *pins;           /* as typed */
     const GPtrArray *without;        /* submodules, as typed */

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/environment.h"
+#include "policy/network.h"
 #include "policy/presets.h"
 #include "policy/registries.h"
 #include "policy/rules.h"
@@ -84,6 +85,10 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
         const Variable *variable = policy->variables->pdata[i];
         if (g_str_has_prefix(variable->origin, REGISTRIES_ORIGIN))
             g_ptr_array_add(facts, g_strconcat(variable->name, "=", variable->value, NULL));
+    }
+    for (guint i = 0; i < policy->hosts->len; i++) {
+        const AllowedHost *host = policy->hosts->pdata[i];
+        g_ptr_array_add(facts, g_strdup_printf("host %s %u", host->name, host->port));
     }
     strings_sort(facts);
     const char *const fixed[] = {
@@ -194,8 +199,8 @@ static Settings *select_settings(const Context *context)
     for (guint i = 0; i < context->settings->len; i++) {
         Setting *setting = context->settings->pdata[i];
         Key key = setting->key;
-        if (key != KEY_NET && key != KEY_INPUT && key != KEY_EXPORT && key != KEY_RECORD &&
-            key != KEY_RECORD_WRITE)
+        if (key != KEY_NET && key != KEY_ALLOW_HOSTS && key != KEY_PUBLISH && key != KEY_INPUT &&
+            key != KEY_EXPORT && key != KEY_RECORD && key != KEY_RECORD_WRITE)
             g_ptr_array_add(selected, setting);
     }
     return selected;
@@ -207,12 +212,14 @@ gboolean prepare_dependencies(const Check *check, const Tree *tree, Prepared *pr
     const Context *context = check->context;
     Setting net = {.key = KEY_NET, .value = (char *)"true", .origin = (char *)"flag --prepare-net"};
     g_autoptr(Settings) settings = select_settings(context);
-    if (check->request->prepare_net) {
+    if (check->request->prepare_net)
         g_ptr_array_add(settings, &net);
-        check_add_caveat(check, "network", "for the install step (%s)", net.origin);
-    }
+    settings_view_section(settings, check->request->prepare_hosts, SECTION_TOP);
     g_autoptr(Policy) policy =
         policy_resolve(settings, context->checkout, context->directory, PURPOSE_CHECK, error);
+    if (policy && policy_is_online(policy))
+        check_add_caveat(check, "network", "for the install step (%s)",
+                         policy_find_network_grant(policy));
     g_autoptr(Sources) seen = sources_new();
     g_autofree char *place = policy && select_files(check, tree, policy, seen, error)
                                  ? find_place(check, policy, seen->tree)

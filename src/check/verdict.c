@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/describe.h"
+#include "policy/network.h"
 #include "policy/search_path.h"
 
 #include "sandbox/landlock.h"
@@ -13,8 +14,8 @@
 static void add_policy_caveats(const Check *check, const Judged *judged)
 {
     const Policy *policy = check->policy;
-    if (policy->net)
-        check_add_caveat(check, "network", "%s", policy->net);
+    if (policy_find_network_grant(policy))
+        check_add_caveat(check, "network", "%s", policy_find_network_grant(policy));
     for (guint i = 0; i < policy->rules->len; i++) {
         const Rule *rule = policy->rules->pdata[i];
         gboolean granted = (rule->kind == RULE_HOST && !rule->is_second) ||

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "cli/console.h"
+#include "policy/network.h"
 
 static void print_table(const json_t *reports)
 {
@@ -17,6 +18,12 @@ static void print_table(const json_t *reports)
 
 static gboolean execute(Invocation *invocation, GError **error)
 {
+    g_autoptr(Settings) hosts = settings_new();
+    const GPtrArray *typed = cli_option_list(invocation, "prepare-host");
+    for (guint i = 0; i < typed->len; i++)
+        if (!settings_add(hosts, KEY_ALLOW_HOSTS, typed->pdata[i], ORIGIN_PREPARE_HOST, NULL,
+                          error))
+            return error_prefix(error, "--prepare-host");
     CheckRequest request = {
         .revision = invocation->args[0] ? invocation->args[0] : "HEAD",
         .argv = invocation->command,
@@ -24,13 +31,18 @@ static gboolean execute(Invocation *invocation, GError **error)
         .warm = cli_option(invocation, "warm") != NULL,
         .prepare = cli_option(invocation, "prepare"),
         .prepare_net = cli_option(invocation, "prepare-net") != NULL,
+        .prepare_hosts = hosts,
         .prepare_inputs = cli_option_list(invocation, "prepare-input"),
         .pins = cli_option_list(invocation, "pin"),
         .without = cli_option_list(invocation, "without"),
         .pin_from = cli_option(invocation, "pin-from"),
     };
-    if (!request.prepare && (request.prepare_net || request.prepare_inputs->len > 0))
-        return error_set(error, "--prepare-net and --prepare-input need --prepare");
+    if (!request.prepare &&
+        (request.prepare_net || hosts->len > 0 || request.prepare_inputs->len > 0))
+        return error_set(error, "--prepare-net, --prepare-host and --prepare-input need --prepare");
+    if (request.prepare_net && hosts->len > 0)
+        return error_set(error,
+                         "--prepare-net allows every host, so it cannot go with --prepare-host");
     if (cli_option_list(invocation, "prepare")->len > 1)
         return error_set(error, "--prepare is given twice; join the steps with &&");
     if (request.prepare && request.warm)
@@ -68,6 +80,7 @@ const CliCommand CLI_CHECK = {
             {"without", "PATH", "Leave out this submodule"},
             {"prepare", "COMMAND", "Run an install step first, and keep its result"},
             {"prepare-net", NULL, "Give that step the network"},
+            {"prepare-host", "NAME[:PORT]", "Give that step one host"},
             {"prepare-input", "PATH", "Let that step see one more path"},
         },
     .execute = execute,

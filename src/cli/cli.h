@@ -5,7 +5,7 @@
 
 enum {
     EXIT_USAGE = 2,
-    MAX_OPTIONS = 8,
+    MAX_OPTIONS = 9,
 };
 
 typedef enum {

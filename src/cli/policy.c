@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/console.h"
 #include "policy/describe.h"
+#include "policy/network.h"
 #include "policy/seatbelt.h"
 #include "sandbox/caveats.h"
 
@@ -28,6 +29,23 @@ static void print_named(const char *title, const json_t *list)
     }
 }
 
+static void print_relayed(const json_t *net)
+{
+    size_t i;
+    const json_t *item;
+    json_array_foreach (json_object_get(net, "hosts"), i, item) {
+        g_autofree char *host =
+            hosts_format(json_get_string(item, "name"), (guint16)json_get_integer(item, "port"));
+        console_print("  and the host %s  [%s]", host, json_get_string(item, "origin"));
+    }
+    json_array_foreach (json_object_get(net, "published"), i, item) {
+        int port = (int)json_get_integer(item, "port");
+        int asked = (int)json_get_integer(item, "host_port");
+        console_print("  port %d is published at localhost:%d%s  [%s]", port, asked ? asked : port,
+                      asked ? "" : " if that is free", json_get_string(item, "origin"));
+    }
+}
+
 static void print_text(json_t *json)
 {
     print_rules("Paths (the deepest rule decides; what is below none does not exist):",
@@ -37,10 +55,12 @@ static void print_text(json_t *json)
     gboolean has_loopback = backend_find(json_get_string(json, "backend"))->isolates;
     console_print("Back end: %s", json_get_string(json, "backend"));
     console_print("Network: %s  [%s]",
-                  json_get_boolean(net, "allowed") ? "the host's"
-                  : has_loopback                   ? "private loopback only"
-                                                   : "none",
+                  json_get_boolean(net, "allowed")                     ? "the host's"
+                  : json_array_size(json_object_get(net, "hosts")) > 0 ? "private loopback"
+                  : has_loopback                                       ? "private loopback only"
+                                                                       : "none",
                   json_get_string(net, "origin"));
+    print_relayed(net);
     const json_t *record = json_object_get(json, "record");
     if (!json_is_null(record))
         console_print("Record: up to %s%s", json_get_string(record, "clearance"),
@@ -94,6 +114,10 @@ static gboolean execute(Invocation *invocation, GError **error)
     if (!context_preview_policy(context, &trusted, error))
         return FALSE;
     if (g_str_equal(format, "seatbelt")) {
+        const char *origin = policy_find_network_grant(context->policy);
+        if (origin && !context->policy->net)
+            return error_set(error, "a Seatbelt profile cannot name hosts or publish ports (%s)",
+                             origin);
         g_autofree char *profile = seatbelt_render(context->policy);
         fputs(profile, stdout);
         return TRUE;

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "launch/advice.h"
 #include "launch/named_paths.h"
+#include "launch/traffic.h"
 #include "policy/environment.h"
 #include "policy/git_rules.h"
 #include "policy/git_settings.h"
+#include "policy/network.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
 #include "record/service.h"
@@ -212,6 +214,18 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
     return TRUE;
 }
 
+static gboolean execute_with_relay(const Setup *setup, Network *network, Report *report,
+                                   Launched *launched, GError **error)
+{
+    if (!gateway_is_needed(setup->job->policy))
+        return execute(setup, network, launched, error);
+    g_autoptr(Gateway) gateway = traffic_start(setup->job, network, error);
+    if (!gateway || !execute(setup, network, launched, error))
+        return FALSE;
+    traffic_finish(setup->job, gateway, report);
+    return TRUE;
+}
+
 static Service *start_record(const Job *job, Launched *launched, GError **error)
 {
     const Context *context = job->context;
@@ -253,7 +267,7 @@ gboolean launch_job(const Job *job, Report *report, Launched *launched, GError *
         clearance_raise(&launched->holds, job->view.holds);
     g_autoptr(Network) network =
         job->network || policy->net || !policy->backend->isolates ? NULL : network_start();
-    g_autoptr(Downloads) downloads = downloads_new(context->store, policy->net != NULL);
+    g_autoptr(Downloads) downloads = downloads_new(context->store, policy_is_online(policy));
     Setup setup = {.job = job, .downloads = downloads};
     if (!input_links_note_writable(context->store, policy, error))
         return FALSE;
@@ -268,7 +282,8 @@ gboolean launch_job(const Job *job, Report *report, Launched *launched, GError *
         observer_tell(context->observer, NOTICE_WARNING, "%s", (char *)policy->remarks->pdata[i]);
 
     gint64 began = time_now(CLOCK_MONOTONIC);
-    gboolean done = execute(&setup, network ? network : job->network, launched, error);
+    gboolean done =
+        execute_with_relay(&setup, network ? network : job->network, report, launched, error);
     finish_record(job, setup.service, launched, report);
     if (!done)
         return FALSE;

@@ -26,9 +26,9 @@ Report *report_new(const Context *context)
                   "start", "reason", "snapshot", "changed_files", 0, "exit", "limit", "backend",
                   settings_backend(context->settings)->name, "stage", "times", "scan_ms", 0.0,
                   "stage_ms", 0.0, "command_ms", 0.0, "finish_ms", 0.0);
-    json_object_update_new(report->fields,
-                           json_pack("{s[] sn ss sn sn sn sn}", "adopted", "run", "label", "public",
-                                     "record_mode", "replay", "pulled", "pushed"));
+    json_object_update_new(report->fields, json_pack("{s[] sn ss sn sn sn sn sn}", "adopted", "run",
+                                                     "label", "public", "record_mode", "replay",
+                                                     "pulled", "pushed", "network"));
     report->reasons = json_pack("{s[] s[] s[]}", "command", "differing", "passed_over");
     report->began = report->marked = g_get_monotonic_time();
     return report;

@@ -1,6 +1,7 @@
 #include "policy/describe.h"
 
 #include "base/path.h"
+#include "policy/network.h"
 #include "policy/rules.h"
 
 static const char *const KINDS[] = {
@@ -78,15 +79,36 @@ json_t *describe_git_write(const Policy *policy)
                      json_text(policy->git_write ? policy->git_write : ORIGIN_DEFAULT));
 }
 
+static json_t *describe_net(const Policy *policy)
+{
+    json_t *hosts = json_array(), *published = json_array();
+    for (guint i = 0; i < policy->hosts->len; i++) {
+        const AllowedHost *host = policy->hosts->pdata[i];
+        guint16 ports[2];
+        for (guint j = 0, count = allowed_host_ports(host, ports); j < count; j++)
+            json_array_append_new(hosts, json_pack("{ss si so}", "name", host->name, "port",
+                                                   ports[j], "origin", json_text(host->origin)));
+    }
+    for (guint i = 0; i < policy->published->len; i++) {
+        const PublishedPort *port = &g_array_index(policy->published, PublishedPort, i);
+        json_array_append_new(
+            published, json_pack("{si so so}", "port", port->port, "host_port",
+                                 port->host_port ? json_integer(port->host_port) : json_null(),
+                                 "origin", json_text(port->origin)));
+    }
+    return json_pack("{sb so so so}", "allowed", policy->net != NULL, "origin",
+                     json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "hosts", hosts,
+                     "published", published);
+}
+
 json_t *describe_policy(const Policy *policy)
 {
     return json_pack(
-        "{si ss so so so sb so so s{sb so} so s{so so so}}", "version", JSON_FORMAT_VERSION,
-        "backend", policy->backend->name, "record", describe_record(policy), "checkout",
+        "{si ss so so so sb so so so so s{so so so}}", "version", JSON_FORMAT_VERSION, "backend",
+        policy->backend->name, "record", describe_record(policy), "checkout",
         json_text(policy->checkout), "workspace", json_text(policy->workspace), "live",
         policy->live, "rules", describe_rules(policy, policy->rules), "idle",
-        describe_rules(policy, policy->idle), "net", "allowed", policy->net != NULL, "origin",
-        json_text(policy->net ? policy->net : ORIGIN_DEFAULT), "env", describe_variables(policy),
-        "limits", "timeout", describe_limit(&policy->timeout), "memory",
+        describe_rules(policy, policy->idle), "net", describe_net(policy), "env",
+        describe_variables(policy), "limits", "timeout", describe_limit(&policy->timeout), "memory",
         describe_limit(&policy->memory), "pids", describe_limit(&policy->pids));
 }

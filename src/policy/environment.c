@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/network.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
 
@@ -69,14 +70,15 @@ void environment_add_defaults(Policy *policy)
 {
     g_auto(GStrv) build = presets_list("environment", "build");
     g_auto(GStrv) pass = presets_list(policy->hermetic ? "check" : "environment", "pass");
-    g_auto(GStrv) net = presets_list("environment", "net");
+    g_auto(GStrv) net = policy_is_online(policy) ? presets_list("environment", "net") : NULL;
+    g_auto(GStrv) proxy = policy->net ? presets_list("environment", "proxy") : NULL;
     for (char **entry = environ; *entry; entry++) {
         const char *value = strchr(*entry, '=');
         if (!value)
             continue;
         g_autofree char *name = g_strndup(*entry, (gsize)(value++ - *entry));
         if (text_matches_any(name, build) || text_matches_any(name, pass) ||
-            (policy->net && text_matches_any(name, net) && !strchr(value, '@')))
+            ((text_matches_any(name, net) || text_matches_any(name, proxy)) && !strchr(value, '@')))
             environment_set(policy, name, value, ORIGIN_DEFAULT);
     }
 

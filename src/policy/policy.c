@@ -13,6 +13,7 @@
 #include "policy/git_settings.h"
 #include "policy/grants.h"
 #include "policy/linked_inputs.h"
+#include "policy/network.h"
 #include "policy/presets.h"
 #include "policy/quantity.h"
 #include "policy/real_path.h"
@@ -61,8 +62,8 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
     policy->memory = limit_from(settings, KEY_MEMORY);
     policy->pids = limit_from(settings, KEY_PIDS);
-    if (settings_boolean(settings, KEY_NET))
-        policy->net = g_strdup(settings_last(settings, KEY_NET)->origin);
+    policy->hosts = g_ptr_array_new_with_free_func((GDestroyNotify)allowed_host_free);
+    policy->published = g_array_new(FALSE, FALSE, sizeof(PublishedPort));
     return policy;
 }
 
@@ -82,6 +83,10 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->follows);
     scope_free(policy->scope);
     g_free(policy->net);
+    g_ptr_array_unref(policy->hosts);
+    for (guint i = 0; i < policy->published->len; i++)
+        g_free(g_array_index(policy->published, PublishedPort, i).origin);
+    g_array_unref(policy->published);
     clearance_clear(&policy->clearance);
     g_ptr_array_unref(policy->writable);
     limit_clear(&policy->timeout);
@@ -243,6 +248,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     if (purpose >= PURPOSE_CHECK)
         make_hermetic(policy, purpose);
     else if (purpose == PURPOSE_RUN && !check_checkout(policy, checkout, error))
+        return NULL;
+    if (!network_grants_add(policy, settings, purpose, error))
         return NULL;
     system_add_rules(policy, checkout);
     environment_add_defaults(policy);

@@ -96,6 +96,8 @@ typedef struct {
     gboolean live;
     gboolean hermetic; /* it is for a check */
     char *net;         /* the origin of the grant, or NULL */
+    GPtrArray *hosts;  /* AllowedHost; none under `net` */
+    GArray *published; /* PublishedPort; none under `net` */
     gboolean has_record;
     Clearance clearance; /* what it may read of the record, or inherit */
     gboolean capped;     /* by net_ceiling */

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/environment.h"
+#include "policy/network.h"
 #include "policy/places.h"
 #include "policy/rules.h"
 
@@ -26,7 +27,7 @@ void record_rules_add(Policy *policy, const Settings *settings)
 {
     Label asked = settings_label(settings, KEY_CLEARANCE);
     Label ceiling = settings_label(settings, KEY_NET_CEILING);
-    policy->capped = policy->net && asked > ceiling;
+    policy->capped = policy_find_network_grant(policy) && asked > ceiling;
     policy->clearance.label = policy->capped ? ceiling : asked;
     for (guint i = 0; i < settings->len; i++) {
         const Setting *setting = settings->pdata[i];

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/address.h"
 #include "policy/environment.h"
+#include "policy/network.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
 #include "policy/tool_files.h"
@@ -19,10 +20,20 @@ static char *strip(Policy *policy, const char *value, const char *source)
 {
     gboolean damaged = FALSE;
     char *stripped = address_strip_secrets(value, &damaged);
-    if (damaged && policy->net)
+    if (damaged && policy_is_online(policy))
         policy_warn(policy, "an address in %s seems to hold a token, which was left out; %s",
                     source, "give the whole address with --env");
     return stripped;
+}
+
+/* Under --allow-host, berth goes through the proxy itself, and a tool could not reach it. */
+static gboolean is_idle_proxy(const Policy *policy, const char *name)
+{
+    if (policy->hosts->len == 0)
+        return FALSE;
+    g_auto(GStrv) globs = presets_list("environment", "proxy_settings");
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return text_matches_any(lower, globs);
 }
 
 typedef struct {
@@ -45,7 +56,7 @@ static json_t *filter_value(const Filter *filter, json_t *value, const char *pat
         }
         return json_array_size(kept) + json_object_size(kept) > 0 ? g_steal_pointer(&kept) : NULL;
     }
-    if (!text_matches_any(path, filter->keys))
+    if (!text_matches_any(path, filter->keys) || is_idle_proxy(filter->policy, path))
         return NULL;
     if (!json_is_string(value))
         return json_incref(value);
@@ -78,7 +89,7 @@ static GPtrArray *list_files(const Policy *policy, const char *group)
 
 static void warn_of_loss(Policy *policy, const char *file, const char *reason)
 {
-    if (policy->net)
+    if (policy_is_online(policy))
         policy_warn(policy, "the registries in '%s' do not apply, so public ones may be used: %s",
                     file, reason);
 }
@@ -142,7 +153,7 @@ static void add_variables(Policy *policy, const char *group, const char *origin)
             if (g_ascii_toupper(**entry) != **glob)
                 continue;
             g_autofree char *name = g_strndup(*entry, (gsize)(value - *entry));
-            if (fnmatch(*glob, name, FNM_CASEFOLD) != 0)
+            if (fnmatch(*glob, name, FNM_CASEFOLD) != 0 || is_idle_proxy(policy, name))
                 continue;
             g_autofree char *stripped = strip(policy, value + 1, name);
             environment_set(policy, name, stripped, origin);
@@ -185,7 +196,7 @@ void registries_add_rules(Policy *policy)
 
 void registries_mention_unread(Policy *policy)
 {
-    g_auto(GStrv) groups = policy->net ? presets_groups() : NULL;
+    g_auto(GStrv) groups = policy_is_online(policy) ? presets_groups() : NULL;
     for (char **group = groups; group && *group; group++) {
         g_autofree char *signs = presets_text(*group, "signs");
         if (signs)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "policy/hosts.h"
 #include "policy/policy.h"
 #include "policy/quantity.h"
 
@@ -63,6 +64,17 @@ static gboolean parse_domain(Setting *setting, GError **error)
     return record_check_domain(setting->value, error);
 }
 
+static gboolean parse_host(Setting *setting, GError **error)
+{
+    g_autoptr(AllowedHost) host = allowed_host_parse(setting->value, error);
+    return host != NULL;
+}
+
+static gboolean parse_published(Setting *setting, GError **error)
+{
+    return published_port_parse(setting->value, &(PublishedPort){0}, error);
+}
+
 static gboolean parse_variable(Setting *setting, GError **error)
 {
     if (strchr(setting->value, '=') && setting->value[strcspn(setting->value, "*?[=")] != '=')
@@ -97,6 +109,11 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                  .trust = TRUST_IF_PASSED_ON, .in_checks = CHECKS_IF_PUBLIC},
     [KEY_NET] = {"net", "net", VALUE_BOOLEAN, .help = "Allow the host's network",
                  .trust = TRUST_IF_ON},
+    [KEY_ALLOW_HOSTS] = {"allow_hosts", "allow-host", VALUE_LIST, .placeholder = "NAME[:PORT]",
+                         .help = "Allow one host, on ports 80 and 443 by default",
+                         .parse = parse_host},
+    [KEY_PUBLISH] = {"publish", "publish", VALUE_LIST, .placeholder = "[HOST_PORT:]PORT",
+                     .help = "Forward a port from the host's loopback", .parse = parse_published},
     [KEY_VOLUMES] = {"volumes", "volume", VALUE_LIST, .placeholder = "GROUP:PATH",
                      .help = "Mount a directory that this checkout keeps", .parse = parse_volume,
                      .trust = TRUST_NEEDLESS},
@@ -181,7 +198,7 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                        .help = "The highest label that the command may read",
                        .fallback = "internal", .trust = TRUST_LABEL},
     [KEY_NET_CEILING] = {"net_ceiling", "net-ceiling", VALUE_CHOICE, .placeholder = LABEL_CHOICES,
-                         .help = "The highest clearance under --net", .fallback = "public",
+                         .help = "The highest clearance with any network", .fallback = "public",
                          .trust = TRUST_LABEL},
     [KEY_RECORD_MODE] = {"record_mode", "record-mode", VALUE_CHOICE,
                          .placeholder = "auto|live|render",

@@ -15,6 +15,8 @@ typedef enum {
     KEY_DENY,
     KEY_ENV,
     KEY_NET,
+    KEY_ALLOW_HOSTS,
+    KEY_PUBLISH,
     KEY_VOLUMES,
     KEY_SHARED_VOLUMES,
     KEY_GIT_WRITE,

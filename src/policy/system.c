@@ -61,6 +61,15 @@ static void add_identity(Policy *policy)
         replace_file(policy, "/etc/resolv.conf", g_strconcat(resolver, "\n", NULL));
 }
 
+/* berth answers for names at 127.0.0.1, where a resolver also asks if these files are missing. */
+static void add_resolver(Policy *policy)
+{
+    replace_file(policy, "/etc/resolv.conf", g_strdup("nameserver 127.0.0.1\n"));
+    replace_file(policy, "/etc/nsswitch.conf",
+                 g_strdup("passwd: files\ngroup: files\nhosts: files dns\nnetworks: files\n"
+                          "protocols: files\nservices: files\n"));
+}
+
 /* Keeps a directory absent although it lies in a system directory. */
 static void hide(Policy *policy, const char *dir)
 {
@@ -87,6 +96,8 @@ void system_add_rules(Policy *policy, const Checkout *checkout)
                 NULL);
     add_default(policy, RULE_TERMINALS, ACCESS_READ_WRITE, "/dev/pts", NULL);
     add_identity(policy);
+    if (policy->hosts->len > 0)
+        add_resolver(policy);
 
     g_autofree char *home = resolve_to_path(g_get_home_dir());
     hide(policy, home);

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "run/run.h"
 #include "sandbox/exec.h"
+#include "sandbox/net/doors.h"
 
 /* access() knows nothing of Landlock, so these open the path. */
 static gboolean can_open(const char *path, int flags)
@@ -33,7 +34,8 @@ static gboolean has_network(void)
         return FALSE;
     gboolean found = FALSE;
     for (const struct ifaddrs *one = all; one; one = one->ifa_next)
-        found |= (one->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+        found |= (one->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+                 !g_str_equal(one->ifa_name, DOORS_INTERFACE);
     freeifaddrs(all);
     return found;
 }

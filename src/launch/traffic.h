@@ -1,0 +1,11 @@
+/* What the user and the report are told of --publish and --allow-host. */
+#pragma once
+
+#include "launch/launch.h"
+#include "sandbox/net/gateway.h"
+
+/* Starts the relay, and tells where the ports are published. */
+Gateway *traffic_start(const Job *job, Network *network, GError **error);
+
+/* After the command. Tells what was refused or failed, and sets the report's "network". */
+void traffic_finish(const Job *job, Gateway *gateway, Report *report);
