@@ -76,7 +76,13 @@ static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 {
     const Job *job = setup->job;
     char *source;
-    if (rule->kind == RULE_WORKSPACE)
+    /* Only a private copy is ever writable, never the stand-in itself. */
+    gboolean is_git = rule->kind == RULE_WORKSPACE && g_str_equal(rule->source, ".git");
+    if (is_git)
+        rule->access = job->git ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
+    if (is_git && job->git)
+        source = g_strdup(git_write_dir(job->git));
+    else if (rule->kind == RULE_WORKSPACE)
         source = g_build_filename(job->view.root, "workspace", rule->source, NULL);
     else if (rule->kind == RULE_CACHE)
         source = path_join(job->view.root, "cache");
@@ -96,6 +102,8 @@ static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 static void add_git_rules(const Job *job, GPtrArray *rules)
 {
     const Sources *sources = job->sources;
+    if (job->git)
+        git_write_add_rules(job->git, rules);
     if (sources->user)
         git_settings_extend(rules, sources->user);
     for (guint i = 0; i < sources->stand_ins->len; i++) {

@@ -1,6 +1,7 @@
 /* The one way in which a command is launched: for a run, a live run, a trial or a check. */
 #pragma once
 
+#include "gitwrite/git_write.h"
 #include "launch/context.h"
 #include "launch/report.h"
 #include "sandbox/sandbox.h"
@@ -16,6 +17,7 @@ struct Job {
     gboolean is_shell;
     WorkspaceView view;     /* it has no root under --live */
     const Sources *sources; /* for their stand-ins; may be NULL */
+    GitWrite *git;          /* the private copy of .git, or NULL */
     Network *network;       /* from sandbox_start_network(); NULL to have one made if need be */
     const char *status;     /* the status line, without what is said of the record; or NULL */
     const char *place;      /* a directory of the store that is this job's alone, or NULL */

@@ -9,8 +9,6 @@
 #include "policy/presets.h"
 #include "policy/rules.h"
 
-#define GIT_WRITE_CURE "run that git command outside berth"
-
 /* Takes over `cure`. */
 G_GNUC_PRINTF(2, 3)
 static Remedy *remedy_new(char *cure, const char *format, ...)
@@ -231,6 +229,21 @@ static char *find_prefix(const Clues *clues, const char *host)
     return host_path_for_writing(clues->job->policy, prefix, target);
 }
 
+/* `inner` is the path in the checkout, or NULL. --git-write leaves submodules read-only. */
+static Remedy *for_git_write(const Job *job, const char *inner)
+{
+    const Policy *policy = job->policy;
+    gboolean is_own = inner && path_below(inner, ".git");
+    if (is_own && job->git)
+        return NULL;
+    gboolean would_work = is_own && !policy->live && !policy->hermetic && !policy->git_write &&
+                          policy->backend->isolates && !policy->scope->without_git;
+    return remedy_new(
+        g_strdup(would_work ? "add --git-write" : "run that git command outside berth"),
+        "the command could not write to %s, which is read-only inside",
+        inner && !is_own ? "the .git of a submodule" : ".git");
+}
+
 static Remedy *for_write(const Clues *clues, const Clue *clue)
 {
     const Job *job = clues->job;
@@ -239,8 +252,7 @@ static Remedy *for_write(const Clues *clues, const Clue *clue)
     g_autofree char *host = find_on_host(policy, clue->text, clues->directories->pdata[0]);
     const char *inner = path_below(host, policy->checkout);
     if (common_dir && ((inner && path_has_git(inner)) || path_below(host, common_dir)))
-        return remedy_new(g_strdup(GIT_WRITE_CURE),
-                          "the command could not write to .git, which is read-only inside");
+        return for_git_write(job, inner);
 
     const Rule *rule = rules_find(policy->rules, host);
     if (inner || (rule && rule->kind != RULE_SCRATCH &&

@@ -29,6 +29,7 @@ Report *report_new(const Context *context)
     json_object_update_new(report->fields, json_pack("{s[] sn ss sn sn sn sn sn}", "adopted", "run",
                                                      "label", "public", "record_mode", "replay",
                                                      "pulled", "pushed", "network"));
+    report_set(report, "git_write", json_null());
     report->reasons = json_pack("{s[] s[] s[]}", "command", "differing", "passed_over");
     report->began = report->marked = g_get_monotonic_time();
     return report;

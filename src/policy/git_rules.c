@@ -127,7 +127,10 @@ static void add_stand_in(Policy *policy, const Checkout *repository, const char 
         git_rules_add_objects(policy->rules, inside, dirs->pdata[i]);
     }
     g_autofree char *inside = path_join(policy->workspace, ".git");
-    if (!*prefix)
+    if (!*prefix && policy->git_write)
+        rules_add(policy->rules, RULE_WORKSPACE, ACCESS_READ_WRITE, inside, ".git",
+                  policy->git_write);
+    else if (!*prefix)
         rules_add(policy->rules, RULE_WORKSPACE, ACCESS_READ_ONLY, inside, ".git", ORIGIN_DEFAULT);
 }
 

@@ -26,6 +26,13 @@ static gboolean can_write(const char *path)
     return can_open(path, O_WRONLY | O_TMPFILE) || errno == EOPNOTSUPP;
 }
 
+static gboolean can_write_git(void)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_autoptr(Checkout) checkout = checkout_find(here, NULL);
+    return checkout && checkout->git_dir && can_write(checkout->git_dir);
+}
+
 static gboolean has_network(void)
 {
     auto_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -63,6 +70,8 @@ static gboolean honour(const Setting *flag)
         return honour_variable(flag->value);
     case KEY_NET:
         return has_network();
+    case KEY_GIT_WRITE:
+        return can_write_git();
     case KEY_INPUT:
         return can_open(path, O_RDONLY);
     case KEY_READ_ONLY:

@@ -53,6 +53,33 @@ static gboolean follow_if_asked(Workspace *workspace, const Job *job, GError **e
             workspace_follow(workspace, error));
 }
 
+static GitWriteContext git_context(const Context *context)
+{
+    return (GitWriteContext){
+        .store = context->store, .checkout = context->checkout, .observer = context->observer};
+}
+
+static gboolean start_git_if_asked(const Job *job, GitWrite **git, GError **error)
+{
+    if (!job->policy->git_write)
+        return TRUE;
+    GitWriteContext context = git_context(job->context);
+    g_autofree char *tree = g_build_filename(job->view.root, "workspace", NULL);
+    *git = git_write_start(&context, job->run, job->policy, job->sources, tree, error);
+    return *git != NULL;
+}
+
+/* A branch that moved without its files would make the checkout look like an undoing of it. */
+static void finish_git(const Job *job, const CommandEnd *end, Report *report, Outcome *outcome)
+{
+    const char *hold = end->was_killed ? "the command was killed"
+                       : !settings_boolean(job->context->settings, KEY_WRITE_BACK)
+                           ? "write-back is off"
+                       : !outcome->is_complete ? "not all files were written back"
+                                               : NULL;
+    report_set(report, "git_write", git_write_finish(job->git, hold, &outcome->is_complete));
+}
+
 /* A workspace in which the command could not be started is still worth keeping. */
 static gboolean launch_and_finish(Workspace *workspace, Wish *wish, const Job *job, Report *report,
                                   Outcome *outcome, GError **error)
@@ -68,9 +95,13 @@ static gboolean launch_and_finish(Workspace *workspace, Wish *wish, const Job *j
                       .took_ms = outcome->launched.took_ms,
                       .sighting = &outcome->launched.sighting,
                       .holds = &outcome->launched.holds};
-    return workspace_finish(workspace, wish, &end, &outcome->is_complete,
-                            launched ? error : NULL) &&
-           launched;
+    if (job->git)
+        git_write_observe(job->git, &outcome->launched.sighting, &wish->head);
+    gboolean finished =
+        workspace_finish(workspace, wish, &end, &outcome->is_complete, launched ? error : NULL);
+    if (job->git)
+        finish_git(job, &end, report, outcome);
+    return finished && launched;
 }
 
 /* What comes through a pipe is as unknown as what is typed into a shell. */
@@ -89,6 +120,7 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
                                  GError **error)
 {
     const Context *context = job.context;
+    g_autoptr(GitWrite) git = NULL;
     g_autoptr(Sources) sources = NULL;
     g_autoptr(Workspace) workspace = opened;
     WorkspaceUse use = {.settings = context->settings, .policy = job.policy, .run = job.run};
@@ -108,6 +140,9 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
     job.view = workspace_view(workspace);
     job.sources = sources;
     job.status = status;
+    if (!start_git_if_asked(&job, &git, error))
+        return FALSE;
+    job.git = git;
     gboolean done = launch_and_finish(workspace, &wish, &job, report, outcome, error);
     outcome->has_written = workspace_has_written(workspace);
     if (done && outcome->is_complete && outcome->launched.ending.status == 0)
@@ -148,6 +183,8 @@ static gboolean run(Context *context, char *const *typed, Report *report, Outcom
         !exchange_check_settings(context, error) || !note_no_share(context, error))
         return FALSE;
 
+    GitWriteContext git = git_context(context);
+    git_write_recover(&git);
     g_autofree char *id = store_name_run();
     g_auto(GStrv) argv = arguments_for_run(context, typed);
     g_autoptr(GArray) pipes = arguments_find_pipes(argv);

@@ -6,8 +6,6 @@
 #include "tree/git_config.h"
 
 #define LFS "lfs"
-#define SCRIPT_NAME "berth-clean"
-#define TABLE_NAME "berth-cleaned"
 
 /* Git LFS leaves empty files and pointers as they are. */
 static const char SCRIPT[] =
@@ -24,7 +22,7 @@ static const char SCRIPT[] =
     "    fi\n"
     "else\n"
     "    name=$(printf %s \"$2\" | sha256sum)\n"
-    "    if line=$(grep -s \"^$sum ${name%% *} \" .git/" TABLE_NAME "); then\n"
+    "    if line=$(grep -s \"^$sum ${name%% *} \" .git/" CLEAN_FILTER_TABLE "); then\n"
     "        git cat-file blob \"${line##* }\"\n"
     "        exit\n"
     "    fi\n"
@@ -40,10 +38,10 @@ void clean_filter_add_script(const GPtrArray *filters, GString *config, const ch
         g_autofree char *key = g_strconcat("filter.", filters->pdata[i], ".clean", NULL);
         git_config_append(config, key,
                           g_str_equal(filters->pdata[i], LFS)
-                              ? "set " LFS " && . .git/" SCRIPT_NAME
-                              : "set other %f && . .git/" SCRIPT_NAME);
+                              ? "set " LFS " && . .git/" CLEAN_FILTER_SCRIPT
+                              : "set other %f && . .git/" CLEAN_FILTER_SCRIPT);
     }
-    g_autofree char *path = path_join(git_dir, SCRIPT_NAME);
+    g_autofree char *path = path_join(git_dir, CLEAN_FILTER_SCRIPT);
     sources_add_made(sources, path, g_bytes_new_static(SCRIPT, strlen(SCRIPT)), NULL);
 }
 
@@ -130,7 +128,7 @@ gboolean clean_filter_add_table(const GPtrArray *filters, const Checkout *checko
         error);
     if (!listing)
         return FALSE;
-    g_autofree char *path = path_join(prefix, ".git/" TABLE_NAME);
+    g_autofree char *path = path_join(prefix, ".git/" CLEAN_FILTER_TABLE);
     sources_add_made(sources, path, g_string_free_to_bytes(make_table(listing, prefix, sources)),
                      NULL);
     tree_finish(sources->tree);

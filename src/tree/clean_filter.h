@@ -9,6 +9,10 @@
 #include "tree/checkout.h"
 #include "tree/sources.h"
 
+/* Their names in .git. */
+#define CLEAN_FILTER_SCRIPT "berth-clean"
+#define CLEAN_FILTER_TABLE "berth-cleaned"
+
 /* Appends the settings that put the script in the place of `filters`, and adds it to `git_dir`. */
 void clean_filter_add_script(const GPtrArray *filters, GString *config, const char *git_dir,
                              Sources *sources);

@@ -66,7 +66,8 @@ Git *git_call(const GitCall *call, GError **error)
     git->dir = g_strdup(call->dir);
     git->output = memfd_create("git", MFD_CLOEXEC);
     git->messages = memfd_create("git", MFD_CLOEXEC);
-    auto_fd int in = memfd_create("git", MFD_CLOEXEC);
+    auto_fd int in = call->input_fd ? fcntl(*call->input_fd, F_DUPFD_CLOEXEC, 0)
+                                    : memfd_create("git", MFD_CLOEXEC);
     auto_fd int out = make_output(git, call);
     if (git->output < 0 || git->messages < 0 || in < 0 || out < 0 ||
         (input && (!fd_write_all(in, input->str, input->len) || lseek(in, 0, SEEK_SET) < 0))) {

@@ -15,6 +15,7 @@ typedef struct {
     const char *dir;
     const char *const *args;
     const GString *input;   /* its standard input, or NULL */
+    const int *input_fd;    /* a file to read in the place of that, or NULL */
     const char *index;      /* to use in place of the repository's own, or NULL */
     const char *alternates; /* more object directories, from git_list_directory(), or NULL */
     FILE **stream; /* if not NULL: set to its output, to read while it runs and then close */
