@@ -12,6 +12,7 @@
 #include "sandbox/channel.h"
 #include "sandbox/filter.h"
 #include "sandbox/landlock.h"
+#include "sandbox/net/gateway.h"
 
 enum {
     STACK_SIZE = 256 * 1024
@@ -66,7 +67,8 @@ static gboolean confine(const Start *self, GError **error)
     const Policy *policy = self->launch->policy;
     const char *directory = self->launch->directory;
     gboolean apart = policy->backend->isolates;
-    int others = self->job ? 3 : 2; /* the launcher, init, and the leader of a job on a terminal */
+    /* The launcher, init, the leader of a job on a terminal, and the network's relay. */
+    int others = (self->job ? 3 : 2) + gateway_is_needed(policy);
     /* Landlock comes first: it takes capabilities to open every rule's path. */
     return landlock_restrict(self->launch->rules, apart, error) &&
            command_drop_capabilities(error) && enter_bounds(self, others, error) &&

@@ -254,6 +254,12 @@ class Site:
         self._processes.append(process)
         return process
 
+    def spawn_outside(self, argv):
+        """As the site's user, but outside what `mount` and `wrap` have set up."""
+        process = Process(argv, cwd="/", **self._user, env={"PATH": self.env["PATH"]})
+        self._processes.append(process)
+        return process
+
     def directory(self, name, files=None):
         """A checkout without git, or any other directory."""
         return Checkout(self, self.root.mkdir(name)).populate(files or {})

@@ -12,6 +12,7 @@ USER_CONFIG = ".config/berth/config.yaml"
 KEYS = {
     "--ro ../data": "read_only: [../data]", "--rw ../data": "read_write: [../data]",
     "--deny *.c": "deny: ['*.c']", "--env A=b": "env: [A=b]", "--net": "net: true",
+    "--allow-host a.test": "allow_hosts: [a.test]", "--publish 1:2": "publish: [1:2]",
     "--input main.c": "input: [main.c]", "--outputs gen": "outputs: [gen]",
     "--export app": "export: [app]", "--no-write-back": "write_back: false",
     "--no-share": "share: false", "--cold": "cold: true", "--live": "live: true",

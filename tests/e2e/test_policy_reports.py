@@ -47,7 +47,7 @@ def test_policy_shows_network_variables_and_limits_but_no_secret(project):
     flags = "--net --env TOKEN --env SET=CANARY --timeout 90s --memory 4G --pids 7"
     env = {"TOKEN": "CANARY"}
     shown = policy(project, flags, env=env)
-    assert shown["net"] == {"allowed": True, "origin": "flag --net"}
+    assert shown["net"] == {"allowed": True, "origin": "flag --net", "hosts": [], "published": []}
     assert not policy(project)["net"]["allowed"]
     assert {v["name"] for v in shown["env"] if v["origin"] == "flag --env"} == {"TOKEN", "SET"}
     assert {name: limit["value"] for name, limit in shown["limits"].items()} == {

@@ -94,7 +94,8 @@ def test_network_caps_the_clearance(project):
     assert opened(project, *names, flags=f"{CLEARED} --net") == ["open text\n", "EACCES", "EACCES"]
     assert opened(project, *names, flags=f"{CLEARED} --net --net-ceiling internal") == [
         "open text\n", "inner text\n", "EACCES"]
-    assert "capped" in project.run("true", flags=f"{NOTES} --net").messages[0]
+    for grant in "--net", "--allow-host localhost:1", "--publish 8000":
+        assert "capped" in project.run("true", flags=f"{NOTES} {grant}").messages[0]
 
 
 def test_restricted_bytes_reach_no_remote(record, world):

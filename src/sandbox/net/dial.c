@@ -49,8 +49,10 @@ static const char *find_fault(const Ip *ip)
     if (v4 ? v4[0] == 169 && v4[1] == 254 : IN6_IS_ADDR_LINKLOCAL(ip))
         return "a link-local address";
     int route = netlink_find_route(ip);
+    /* These say that there is no route, or one that drops packets. A proxy may still have one. */
     if (route < 0)
-        return errno == ENETUNREACH || errno == EHOSTUNREACH || errno == EOPNOTSUPP
+        return errno == ENETUNREACH || errno == EHOSTUNREACH || errno == EACCES ||
+                       errno == EINVAL || errno == EOPNOTSUPP
                    ? NULL
                    : "an address whose route cannot be checked";
     return route == RTN_UNICAST ? NULL : "an address of this machine";
@@ -127,12 +129,16 @@ static gboolean has_fault(const GArray *ips)
     return FALSE;
 }
 
-int dial_host(const GPtrArray *hosts, const char *name, guint16 port, GError **error)
+int dial_host(const GPtrArray *hosts, const char *name, guint16 port, gboolean *is_foreign,
+              GError **error)
 {
     const char *url = read_variable("https_proxy", "HTTPS_PROXY");
     gboolean has_proxy =
         *url && !proxy_is_bypassed(read_variable("no_proxy", "NO_PROXY"), name, port);
-    g_autoptr(GArray) ips = has_proxy ? resolve_briefly(name) : resolve(name, error);
+    g_autoptr(GArray) ips = !has_proxy    ? resolve(name, error)
+                            : *is_foreign ? NULL
+                                          : resolve_briefly(name);
+    *is_foreign = has_proxy && !ips;
     if (has_proxy && (!ips || !has_fault(ips)))
         return dial_through(url, name, port, error);
     if (!ips || !check(hosts, ips, port, error))

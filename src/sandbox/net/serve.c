@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "sandbox/net/dial.h"
 #include "sandbox/net/link.h"
 #include "sandbox/net/names.h"
@@ -31,6 +32,7 @@ typedef struct {
     GPtrArray *links;
     Conduit conduit;
     Names *names;
+    GHashTable *foreign; /* the names that only the proxy can resolve */
     json_t *notes;
 } Server;
 
@@ -40,6 +42,7 @@ typedef struct {
     int done;
     char *name; /* NULL for a connection from the host */
     guint16 port;
+    gboolean is_foreign;
     int caller;
     int callee;
     GError *error;
@@ -67,10 +70,11 @@ static void note(Server *self, const char *name, guint16 port, const char *reaso
 static gpointer run_dial(gpointer data)
 {
     Dial *dial = data;
-    dial->callee = !dial->name ? dial_inside(dial->inside, dial->port)
-                   : g_str_equal(dial->name, HOSTS_LOCAL)
-                       ? dial_local(dial->port, &dial->error)
-                       : dial_host(dial->hosts, dial->name, dial->port, &dial->error);
+    dial->callee =
+        !dial->name ? dial_inside(dial->inside, dial->port)
+        : g_str_equal(dial->name, HOSTS_LOCAL)
+            ? dial_local(dial->port, &dial->error)
+            : dial_host(dial->hosts, dial->name, dial->port, &dial->is_foreign, &dial->error);
     fd_write_all(dial->done, &data, sizeof data);
     return NULL;
 }
@@ -83,6 +87,8 @@ static void finish_dial(Server *self, Dial *dial)
     else
         g_ptr_array_add(self->links, dial->name ? link_new(dial->caller, dial->callee)
                                                 : link_new(dial->callee, dial->caller));
+    if (dial->is_foreign)
+        g_hash_table_add(self->foreign, g_strdup(dial->name));
     if (dial->error)
         note(self, dial->name, dial->port, dial->error->message);
     g_clear_error(&dial->error);
@@ -122,6 +128,7 @@ static void take_connection(Server *self, const Door *door)
                    .done = self->dialled[1],
                    .name = name,
                    .port = door->port,
+                   .is_foreign = name && g_hash_table_contains(self->foreign, name),
                    .caller = fd,
                    .callee = -1};
     self->dials++;
@@ -239,11 +246,13 @@ json_t *serve_doors(const Doors *doors, const Policy *policy, int inside, int co
 {
     g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func((GDestroyNotify)link_free);
     g_autoptr(Names) names = names_new(policy->hosts, doors->has_v6);
+    g_autoptr(GHashTable) foreign = string_set_new();
     Server self = {.policy = policy,
                    .inside = inside,
                    .most_links = count_most_links(doors->all->len),
                    .links = links,
-                   .names = names};
+                   .names = names,
+                   .foreign = foreign};
     if (pipe2(self.dialled, O_CLOEXEC) < 0 || !conduit_open(&self.conduit))
         return NULL;
     self.notes = json_pack("{s[] s[] sb}", "refused", "failed", "truncated", FALSE);
