@@ -41,12 +41,12 @@ static GArray *resolve(const char *name, GError **error)
 /* What is wrong with an address that a name led to, or NULL. */
 static const char *find_fault(const Ip *ip)
 {
-    const guchar *v4 = ip_is_v4(ip) ? &ip->s6_addr[12] : NULL;
+    const guchar *v4 = &ip->s6_addr[12];
     if (ip_is_loopback(ip))
         return "a loopback address";
-    if (v4 ? v4[0] == 0 : IN6_IS_ADDR_UNSPECIFIED(ip))
+    if (ip_is_v4(ip) ? v4[0] == 0 : IN6_IS_ADDR_UNSPECIFIED(ip))
         return "an unspecified address";
-    if (v4 ? v4[0] == 169 && v4[1] == 254 : IN6_IS_ADDR_LINKLOCAL(ip))
+    if (ip_is_v4(ip) ? v4[0] == 169 && v4[1] == 254 : IN6_IS_ADDR_LINKLOCAL(ip))
         return "a link-local address";
     int route = netlink_find_route(ip);
     /* These say that there is no route, or one that drops packets. A proxy may still have one. */

@@ -89,7 +89,7 @@ static void finish_dial(Server *self, Dial *dial)
                                                 : link_new(dial->callee, dial->caller));
     if (dial->is_foreign)
         g_hash_table_add(self->foreign, g_strdup(dial->name));
-    if (dial->error)
+    if (dial->name && dial->error)
         note(self, dial->name, dial->port, dial->error->message);
     g_clear_error(&dial->error);
     g_free(dial->name);
