@@ -242,7 +242,7 @@ static gboolean is_spelling_of(const char *part, const char *name)
     return strchr(":\\", rest[strspn(rest, ". ")]) != NULL;
 }
 
-static gboolean is_valid(const char *path, const IndexEntry *entry)
+gboolean entries_is_valid(const char *path, const IndexEntry *entry)
 {
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
     for (char **part = parts; *part; part++)
@@ -294,7 +294,7 @@ gboolean entries_merge(Entries *host, Entries *before, Entries *after, GError **
         if (!is_same(now, g_tree_lookup(before, path)))
             return error_set(error, "the host has staged '%s' meanwhile", path);
         for (const IndexEntry *entry = wanted; entry; entry = entry->next)
-            if (!is_valid(path, entry))
+            if (!entries_is_valid(path, entry))
                 return error_set(error, "the index has an entry that git forbids, '%s'", path);
         if (wanted)
             g_tree_insert(host, g_strdup(path), copy_without_stat(wanted));

@@ -38,6 +38,9 @@ GPtrArray *entries_compare(Entries *before, Entries *after);
  * whether there were any. */
 gboolean entries_drop_marks(Entries *after, Entries *before, gboolean is_sparse);
 
+/* Whether git allows this entry. Its path then stays in the tree, and out of any .git. */
+gboolean entries_is_valid(const char *path, const IndexEntry *entry);
+
 /* Makes the changes from `before` to `after` in `host` too. Fails if the host has changed one of
  * those paths in another way, or for a path that git would refuse. */
 gboolean entries_merge(Entries *host, Entries *before, Entries *after, GError **error);

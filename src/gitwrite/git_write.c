@@ -34,6 +34,8 @@ struct GitWrite {
     int head_watch;
     Host *host;
     char *no_commit;
+    char *workspace;
+    GPtrArray *staged; /* the files of the workspace whose entries in the index are new */
 };
 
 static GitWrite *git_write_new(const GitWriteContext *context, const char *run)
@@ -46,6 +48,7 @@ static GitWrite *git_write_new(const GitWriteContext *context, const char *run)
                        .dir = path_join(place, "copy"),
                        .start = path_join(place, "start"),
                        .scratch = path_join(place, "scratch"),
+                       .staged = strings_new(),
                        .lock = -1,
                        .head_watch = -1};
     return self;
@@ -62,6 +65,8 @@ void git_write_free(GitWrite *self)
     g_free(self->start);
     g_free(self->scratch);
     g_free(self->no_commit);
+    g_free(self->workspace);
+    g_ptr_array_unref(self->staged);
     g_free(self);
 }
 
@@ -94,6 +99,7 @@ GitWrite *git_write_start(const GitWriteContext *context, const char *run, const
         error_prefix(error, "cannot make a private copy of .git");
         return NULL;
     }
+    self->workspace = g_strdup(workspace);
     mention_missing_hooks(self, policy, workspace);
     g_autofree char *head = path_join(self->dir, "HEAD");
     self->head_watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
@@ -115,10 +121,21 @@ void git_write_add_rules(const GitWrite *self, GPtrArray *rules)
         rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, FILTERS_LFS_OBJECTS, objects, ORIGIN_DEFAULT);
 }
 
-static gboolean has_head_moved(const GitWrite *self)
+static void list_staged(GitWrite *self, Entries *before, Entries *after)
 {
-    g_autoptr(GitState) start = git_state_read(self->start, self->host->id_length, NULL);
-    g_autoptr(GitState) end = git_state_read(self->dir, self->host->id_length, NULL);
+    auto_fd int workspace = file_open_at(AT_FDCWD, self->workspace, O_PATH | O_DIRECTORY, 0);
+    g_autoptr(GPtrArray) paths = entries_compare(before, after);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        const IndexEntry *entry = g_tree_lookup(after, path);
+        if (entry && entries_is_valid(path, entry) &&
+            file_stat_at(workspace, path, &(struct stat){0}))
+            g_ptr_array_add(self->staged, g_strdup(path));
+    }
+}
+
+static gboolean has_head_moved(const GitState *start, const GitState *end)
+{
     if (!start || !end || position_head_differs(start, end))
         return TRUE;
     g_autoptr(GPtrArray) log = git_state_read_log(end, "HEAD");
@@ -133,7 +150,11 @@ void git_write_observe(GitWrite *self, Sighting *sighting, const char **head)
     struct inotify_event event;
     if (sighting->opened && (read(self->head_watch, &event, sizeof event) >= 0 || errno != EAGAIN))
         g_hash_table_add(sighting->opened, g_strdup(".git/HEAD"));
-    if (!has_head_moved(self))
+    g_autoptr(GitState) start = git_state_read(self->start, self->host->id_length, NULL);
+    g_autoptr(GitState) end = git_state_read(self->dir, self->host->id_length, NULL);
+    if (start && end && start->entries && end->entries)
+        list_staged(self, start->entries, end->entries);
+    if (!has_head_moved(start, end))
         return;
     self->no_commit = hash_to_hex(hash_data(self->run, strlen(self->run)));
     self->no_commit[self->host->id_length] = 0;
@@ -226,6 +247,23 @@ static void tell(const GitWrite *self, const GitOutcome *outcome)
                       dropped);
 }
 
+static void mention_intermediates(const GitWrite *self)
+{
+    const char *first = NULL;
+    guint count = 0;
+    for (guint i = 0; i < self->staged->len; i++) {
+        g_autofree char *path = path_join(self->context.checkout->root, self->staged->pdata[i]);
+        if (lstat(path, &(struct stat){0}) < 0 && count++ == 0)
+            first = self->staged->pdata[i];
+    }
+    g_autofree char *names = text_name_first(first, count);
+    if (names)
+        observer_tell(self->context.observer, NOTICE_WARNING,
+                      "git now tracks %s, which stayed in the workspace; 'git restore' brings "
+                      "such a file into the checkout",
+                      names);
+}
+
 static void keep(const GitWrite *self, const char *cause)
 {
     g_autofree char *kept = store_kept_dir(self->context.store, self->run);
@@ -253,6 +291,8 @@ json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete
     gboolean is_there = is_repository_there(self);
     gboolean done = is_there && take_over(self, hold, &outcome, &cause);
     tell(self, &outcome);
+    if (outcome.has_position)
+        mention_intermediates(self);
     if (done)
         store_discard(self->context.store, self->place, NULL);
     else if (is_there)

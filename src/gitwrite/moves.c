@@ -164,7 +164,7 @@ static void plan_staying(Plan *plan)
 {
     const Moves *moves = plan->moves;
     const GitState *start = moves->start, *end = moves->end;
-    if (!position_head_differs(start, end) && !position_index_differs(start, end))
+    if (!position_differs(start, end))
         return;
     plan->outcome.is_complete = FALSE;
     g_ptr_array_add(plan->outcome.warnings,
@@ -270,6 +270,7 @@ static gboolean move_position(const Plan *plan, Position *position, const char *
     const GitState *start = plan->moves->start, *end = plan->moves->end;
     if (!position_commit(position, plan->branch, message, error))
         return FALSE;
+    outcome->has_position = TRUE;
     const char *from = start->branch ? start->branch : start->commit;
     const char *to = plan->branch ? plan->branch : end->commit;
     if (g_strcmp0(from, to) != 0)
@@ -315,7 +316,7 @@ gboolean moves_apply(const Moves *moves, GitOutcome *outcome, GError **error)
     if (!look_at_host(&plan, error))
         return FALSE;
     plan_refs(&plan);
-    if (!position)
+    if (!position && !outcome->has_position)
         plan_staying(&plan);
     if ((position && !plan_head(&plan, error)) || !plan_stash(&plan, error) ||
         !carry_out(&plan, position, outcome, error))

@@ -12,7 +12,8 @@ typedef struct {
     json_t *saved;
     GPtrArray *dropped;
     GPtrArray *warnings;
-    gboolean is_complete; /* all that usually moves did */
+    gboolean has_position; /* the host's HEAD and index are as the command left them */
+    gboolean is_complete;  /* all that usually moves did */
 } GitOutcome;
 
 GitOutcome git_outcome_new(void);

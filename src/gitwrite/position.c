@@ -42,6 +42,21 @@ gboolean position_index_differs(const GitState *start, const GitState *end)
     return !paths || paths->len > 0;
 }
 
+/* ORIG_HEAD is only a bookmark, so the later writer wins. */
+static gboolean is_merge_changed(const GitState *start, const GitState *end, gsize number)
+{
+    return g_strcmp0(start->merge_files[number], end->merge_files[number]) != 0 &&
+           !g_str_equal(MERGE_FILES[number].name, "ORIG_HEAD");
+}
+
+gboolean position_differs(const GitState *start, const GitState *end)
+{
+    gboolean differs = position_head_differs(start, end) || position_index_differs(start, end);
+    for (gsize i = 0; i < MERGE_FILE_COUNT; i++)
+        differs |= is_merge_changed(start, end, i);
+    return differs;
+}
+
 static gboolean merge_file_differs(const Position *self, gsize number)
 {
     return g_strcmp0(self->start->merge_files[number], self->end->merge_files[number]) != 0;
@@ -77,15 +92,14 @@ static gboolean check_head(const Position *self, GError **error)
            error_set(error, "the host has moved HEAD meanwhile");
 }
 
-/* ORIG_HEAD is only a bookmark, so the later writer wins. */
 static gboolean check_merge_files(const Position *self, GError **error)
 {
     auto_fd int dir = open(self->host->checkout->git_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
     for (gsize i = 0; i < MERGE_FILE_COUNT; i++) {
         g_autofree char *now =
             git_state_read_merge_file(dir, &MERGE_FILES[i], self->host->id_length);
-        if (merge_file_differs(self, i) && g_strcmp0(now, self->start->merge_files[i]) != 0 &&
-            !g_str_equal(MERGE_FILES[i].name, "ORIG_HEAD"))
+        if (is_merge_changed(self->start, self->end, i) &&
+            g_strcmp0(now, self->start->merge_files[i]) != 0)
             return error_set(error, "the host has changed %s meanwhile", MERGE_FILES[i].name);
     }
     return TRUE;
@@ -128,11 +142,9 @@ static gboolean prepare(Position *self, GError **error)
     gboolean moves_head = position_head_differs(start, end);
     if (moves_head && !end->commit && (!end->branch || g_strcmp0(end->branch, start->branch) == 0))
         return error_set(error, "the command has left HEAD without a commit");
-    gboolean has_work = (self->has_new_index = position_index_differs(start, end)) || moves_head;
-    for (gsize i = 0; i < MERGE_FILE_COUNT; i++)
-        has_work |= merge_file_differs(self, i);
-    if (!has_work)
+    if (!position_differs(start, end))
         return TRUE;
+    self->has_new_index = position_index_differs(start, end);
     auto_fd int lock = lock_index(self, error);
     return lock >= 0 && (!moves_head || check_head(self, error)) &&
            check_merge_files(self, error) &&
@@ -177,15 +189,25 @@ static gboolean write_merge_files(const Position *self, GError **error)
     return TRUE;
 }
 
-/* Spares the next git from reading the changed files. It is left out where that could start a
- * filter, which may be a script that the command has changed. */
+/* Spares the next git from reading the changed files. Filters are turned off, as one may be a
+ * script that the command has changed. */
 static void refresh_index(const Host *host)
 {
     g_autoptr(GPtrArray) filters = git_config_list_filters(host->settings);
-    GitCall call = {
-        .args = GIT_ARGS("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")};
-    if (filters->len == 0)
-        host_run(host, call, NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (guint i = 0; i < filters->len; i++) {
+        if (strchr(filters->pdata[i], '=')) /* -c cannot name it */
+            return;
+        for (const char *const *off = GIT_ARGS("clean=", "process=", "required=false"); *off;
+             off++) {
+            g_autofree char *setting = g_strconcat("filter.", filters->pdata[i], ".", *off, NULL);
+            g_strv_builder_add_many(builder, "-c", setting, NULL);
+        }
+    }
+    g_strv_builder_add_many(builder, "update-index", "-q", "--ignore-submodules", "--unmerged",
+                            "--refresh", NULL);
+    g_auto(GStrv) args = g_strv_builder_end(builder);
+    host_run(host, (GitCall){.args = (const char *const *)args}, NULL);
 }
 
 gboolean position_commit(Position *self, const char *branch, const char *message, GError **error)

@@ -10,6 +10,7 @@
 
 typedef struct Position Position;
 
+gboolean position_differs(const GitState *start, const GitState *end);
 gboolean position_head_differs(const GitState *start, const GitState *end);
 gboolean position_index_differs(const GitState *start, const GitState *end);
 
