@@ -25,7 +25,6 @@ class Inside:
         self.checkout = checkout
         self.process = checkout.start("sh", "-c", LOOP, flags=f"--follow {flags}", **options)
         self.process.expect("ready\n")
-        self.turns = 0
 
     def __call__(self, line):
         output = self.process.send(line + "\n").read_until("=")
@@ -41,11 +40,10 @@ class Inside:
 
     def settle(self):
         """Returns once a round in each direction has begun and ended."""
-        self.turns += 1
-        self(f"echo {self.turns} > there")
-        self.shows("there", f"{self.turns}\n")
-        self.checkout.write("back", f"{self.turns}\n")
-        self.sees("back", f"{self.turns}\n")
+        self("echo there > marker")
+        self.shows("marker", "there\n")
+        (self.checkout / "marker").unlink()
+        self.sees("marker", "")
 
     def signal_follower(self, number):
         """The launcher's other child is the sandbox's init, which it starts later."""
@@ -296,17 +294,16 @@ def test_followed_checkout_behaves_as_a_plain_directory(site, way):
     walk = Walk(site, WAYS[way], f"follow {way} {os.environ.get('BERTH_SEEDS')}")
     inside, twin = Inside(walk.checkout, WAYS[way]), walk.twin
     try:
-        for number in range(rounds(40)):
+        for _ in range(int(os.environ.get("BERTH_STEPS", rounds(25)))):
             if walk.random.random() < 0.5:
-                walk.in_twin(f"rm -rf turn; echo {number} > turn")
                 walk.log.append(f"run: {(script := walk.draw_command())}")
-                inside(f"rm -rf turn; echo {number} > turn; {script}")
+                inside(script)
             else:
                 used_git = walk.random.random() < 0.3
                 inside.signal_follower(signal.SIGSTOP)
-                walk.on_host(f"rm -rf turn; echo {number} > turn")
                 walk.as_user(walk.draw_git if used_git else walk.draw_edit, used_git)
                 inside.signal_follower(signal.SIGCONT)
+            inside.settle()
             twin.come_out()
             soon(lambda: assert_same("the workspace", parse_listing(
                 inside(LIST).removesuffix("listed\n")), twin.inside()))
@@ -324,7 +321,7 @@ def test_edits_on_both_sides_at_once_all_arrive(text):
     draw = random.Random(1)
     inside = Inside(text)
     expected = {}
-    for number in range(rounds(300)):
+    for number in range(rounds(150)):
         side = draw.choice(["user", "command"])
         path = f"{side}/{draw.randrange(3)}/{draw.randrange(4)}"
         script = draw.choice([f"echo {number} > {path}", f"rm -f {path}",

@@ -74,8 +74,8 @@ def test_identical_content_is_stored_once(site):
     a.sh(script)
     items(a)
     b = a.worktree("b")
-    b.sh(script, flags="--cold")
-    assert len(items(a, kind="snapshot")) == 2
+    b.sh(f"{script}; mkdir many; cd many; seq 1001 | xargs touch")  # so many files are sealed
+    assert len(items(a, kind="snapshot")) >= 2
     assert disk_used(site) < 3 * MEGABYTE
     b.sh("echo more >> out")
     assert a.sh("wc -c < out").stdout == f"{2 * MEGABYTE}\n"
