@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import (check, cold, download, edit, edited, export, history, large, pnpm, record, remote,
-               results, scale, second_worktree, shim, startup, state, unrelated, unwritten)
+from . import (check, cold, download, edit, edited, export, follow, history, large, pnpm, record,
+               remote, results, scale, second_worktree, shim, startup, state, unrelated, unwritten)
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
@@ -33,6 +33,7 @@ STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "record": record.measure,
     "large": large.measure,
     "check": check.measure,
+    "follow": follow.measure,
     "download": download.measure,
 }
 

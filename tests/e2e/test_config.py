@@ -16,6 +16,7 @@ KEYS = {
     "--input main.c": "input: [main.c]", "--outputs gen": "outputs: [gen]",
     "--export app": "export: [app]", "--no-write-back": "write_back: false",
     "--no-share": "share: false", "--cold": "cold: true", "--live": "live: true",
+    "--follow": "follow: true",
     "--stage copy": "stage: copy", "--path /src": "path: /src", "--project x": "project: x",
     "--remap never": "remap: never", "--report r.json": "report: r.json", "--quiet": "quiet: true",
     "--timeout 90s": "limits: {timeout: 90s}", "--memory 4G": "limits: {memory: 4G}",
