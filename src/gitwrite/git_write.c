@@ -27,9 +27,10 @@ struct GitWrite {
     GitWriteContext context;
     char *run;
     char *place;
-    char *dir;     /* the command's .git */
-    char *start;   /* the same as it began */
-    char *scratch; /* for objects_gather() */
+    char *dir;             /* the command's .git */
+    char *start;           /* the same as it began */
+    char *scratch;         /* for objects_gather() */
+    gboolean is_recovered; /* it is an earlier run's */
     int lock;
     int head_watch;
     Host *host;
@@ -117,7 +118,9 @@ void git_write_add_rules(const GitWrite *self, GPtrArray *rules)
 {
     g_autofree char *typed = host_find_lfs_objects(self->host);
     g_autofree char *objects = resolve_to_path(typed);
-    if (g_file_test(objects, G_FILE_TEST_IS_DIR))
+    /* A place elsewhere may be denied, or hold the files of other repositories. */
+    if (path_below(objects, self->context.checkout->common_dir) &&
+        g_file_test(objects, G_FILE_TEST_IS_DIR))
         rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, FILTERS_LFS_OBJECTS, objects, ORIGIN_DEFAULT);
 }
 
@@ -295,12 +298,13 @@ json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete
         mention_intermediates(self);
     if (done)
         store_discard(self->context.store, self->place, NULL);
-    else if (is_there)
+    else if (is_there && (self->is_recovered || json_array_size(outcome.saved) > 0))
         keep(self, cause->message);
-    else
+    else /* The cause may pass, as a full disk does. */
         observer_tell(self->context.observer, NOTICE_WARNING,
-                      "git: the checkout has gone; the next run in its repository saves what the "
-                      "command committed");
+                      "git: %s; the next run in this repository tries again to save what the "
+                      "command committed",
+                      is_there ? cause->message : "the checkout has gone");
     *is_complete &= done && (hold || outcome.is_complete);
     g_ptr_array_add(outcome.dropped, NULL);
     return json_pack("{sO sO so}", "moved", outcome.moved, "saved", outcome.saved, "dropped",
@@ -321,6 +325,7 @@ static void recover(const GitWriteContext *context, const char *run)
     if (g_strcmp0(repository, context->checkout->common_dir) != 0 &&
         !g_str_equal(json_get_string(owner, "checkout"), path_name(context->store->checkout_dir)))
         return;
+    self->is_recovered = TRUE;
     if ((self->host = host_open(context->checkout, NULL)))
         json_decref(git_write_finish(self, "an earlier run did not finish", &(gboolean){TRUE}));
 }

@@ -168,7 +168,7 @@ static gboolean move_head(const Position *self, const char *branch, const char *
                host_run(self->host,
                         (GitCall){.args = GIT_ARGS("symbolic-ref", "-m", message, "HEAD", branch)},
                         error);
-    /* The branch that HEAD leaves has just been moved or verified. */
+    /* git cannot compare a HEAD that names a branch, which check_head() has done. */
     GitCall detach = {.args = GIT_ARGS("update-ref", "--no-deref", "-m", message, "HEAD",
                                        end->commit, start->branch ? NULL : start->commit)};
     return !position_head_differs(start, end) || host_run(self->host, detach, error);

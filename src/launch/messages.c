@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 #define QUOTES "'\"`"
@@ -109,9 +110,21 @@ static void read_variables(Clues *clues, const char *line, const char *lower, gb
             clues_add(clues, CLUE_VARIABLE, name->str, NULL);
 }
 
+/* `git stash` fails without a word if it cannot lock the index, and lint-staged starts with one. */
+static void read_silent_stash(Clues *clues, const char *text)
+{
+    char *const *argv = clues->job->argv;
+    g_autofree char *index = path_join(clues->job->policy->workspace, ".git/index");
+    if ((!*text && g_str_equal(path_name(argv[0]), "git") && g_strcmp0(argv[1], "stash") == 0) ||
+        strstr(text, "lint-staged failed due to a git error"))
+        clues_add(clues, CLUE_WRITE, index, NULL);
+}
+
 void clues_read_messages(Clues *clues, const GString *messages, gboolean has_failed)
 {
     g_autofree char *text = make_plain(messages);
+    if (has_failed)
+        read_silent_stash(clues, text);
     for (char *end = text + strlen(text); end;) {
         end = memrchr(text, '\n', (gsize)(end - text));
         const char *line = end ? end + 1 : text;

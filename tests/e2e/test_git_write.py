@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BERTH, Checkout
+from process import FAILURE
 from projects import TEXT
 
 WRITE = "--git-write"
@@ -62,6 +63,7 @@ def test_commit_in_a_worktree(text):
 
 def test_hint_names_the_flag_and_the_key_needs_trust(text):
     assert "add --git-write" in text.sh(COMMIT, status=128).stderr
+    assert "add --git-write" in text.run("git", "stash", status=FAILURE).stderr
     assert WRITE not in text.sh(COMMIT, flags="--live", status=128).stderr
     text.write("berth.yaml", "git_write: true\n")
     text.sh(COMMIT, status=125)
@@ -204,6 +206,14 @@ def test_next_run_saves_the_commits_of_a_killed_berth(text):
     assert saved(text) == {"heads/main": "inside"} and subject(text).startswith("Start")
 
 
+def test_next_run_saves_what_the_repository_could_not_take(text):
+    text.host("chmod", "-R", "a-w", ".git/objects")
+    assert "tries again" in write(text, COMMIT, status=125).stderr
+    text.host("chmod", "-R", "u+w", ".git/objects")
+    text.run("true")
+    assert saved(text) == {"heads/main": "inside"}
+
+
 def test_follow_carries_files_out_and_the_commit_comes_last(text):
     text.paused(COMMIT, "echo more >b; git add b", flags=f"{WRITE} --follow").finish("\n")
     assert (subject(text), status(text)) == ("inside", "A  b\n")
@@ -344,6 +354,8 @@ def test_lint_staged_from_a_hook(text):
     text.edit("x.txt", "one", "bad")
     text.git("add", "x.txt")
     text.write("x.txt", text.read("x.txt") + "unstaged bad\n")
+    refused = text.run("node", LINT_STAGED, flags=f"--ro {NODE_TOOLS}", status=1)
+    assert "add --git-write" in refused.stderr
     text.git("commit", "-m", "linted")
     assert text.git("show", "HEAD:x.txt") == "good"
     assert text.read("x.txt") == "good\n" + "\n" * 9 + "unstaged bad\n"
