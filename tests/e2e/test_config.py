@@ -26,6 +26,7 @@ KEYS = {
     "--ceiling internal": "ceiling: internal", "--record d": "record: [d]",
     "--record-write d": "record_write: [d]", "--clearance public": "clearance: public",
     "--net-ceiling internal": "net_ceiling: internal", "--record-mode live": "record_mode: live",
+    "--git-write": "git_write: true", "--follow": "follow: true",
     "--backend shim": "backend: shim", "--follows *.h": "follows: ['*.h']",
     "--system x": "system: x", "--remote-timeout 9s": "remote_timeout: 9s",
     f"--trusted-key ed25519:{'A' * 43}=": f"trusted_keys: ['ed25519:{'A' * 43}=']"}
@@ -48,6 +49,7 @@ def test_every_flag_has_its_key(plain, data):
     flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth("run", "--help").stdout, re.M))
     assert flags - {"--help", "--directory", "--replay"} == {flag.split()[0] for flag in KEYS}
     plain.write("berth.yaml", "")
+    plain.git("init", "-q")
     default = meaning(policy(plain))
     by_flag = {flag: meaning(policy(plain, flag)) for flag in KEYS}
     for flag, line in KEYS.items():
