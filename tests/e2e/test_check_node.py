@@ -5,17 +5,14 @@ the prefix of pnpm and Corepack, if it is not where `./dev deps` puts them.
 """
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from canaries import loopback_server, npm_tarball
 from checks import caveat_kinds, check, commit_aside, commit_files
+from harness import NODE_TOOLS
 from process import ANY, FAILURE
 
-TOOLS = Path(os.environ.get("BERTH_NODE_TOOLS")
-             or Path(__file__).resolve().parents[2] / "build/node-tools")
 OPTIONS = {"lib": ["es5"], "types": [], "skipLibCheck": True, "moduleResolution": "node"}
 ILL_TYPED = 'export const n: number = "text";\n'
 
@@ -41,9 +38,9 @@ def outside(site):
 @pytest.fixture
 def server(site):
     """A loopback registry, the only one that the site's package managers are told of."""
-    if not (TOOLS / "bin/pnpm").exists():
+    if not (NODE_TOOLS / "bin/pnpm").exists():
         pytest.skip("needs pnpm and Corepack: run ./dev deps")
-    site.env["PATH"] = f"{TOOLS}/bin:{site.env['PATH']}"
+    site.env["PATH"] = f"{NODE_TOOLS}/bin:{site.env['PATH']}"
     with loopback_server() as server:
         server.npmrc = (f"registry={server.url}/\naudit=false\nfund=false\nfetch-retries=0\n"
                         "update-notifier=false\n")
