@@ -10,6 +10,7 @@
 #include "policy/environment.h"
 #include "policy/network.h"
 #include "policy/presets.h"
+#include "policy/resolve.h"
 #include "policy/rules.h"
 #include "policy/tool_files.h"
 
@@ -168,6 +169,10 @@ static void mention_unread(Policy *policy, const char *group)
         return;
     g_autoptr(GPtrArray) files = list_files(policy, group);
     g_auto(GStrv) signs = presets_list(group, "signs");
+    g_autofree char *root = tool_files_find_root(group);
+    g_autofree char *scripts = presets_text(group, "scripts");
+    if (root && scripts)
+        glob_expand(root, scripts, files);
     for (guint i = 0; i < files->len; i++) {
         g_autofree char *text = tool_files_read_text(files->pdata[i], NULL);
         g_autofree char *inside = path_rebase(files->pdata[i], g_get_home_dir(), POLICY_HOME);

@@ -88,6 +88,7 @@ def test_cargos_mirror(site, place):
 @pytest.mark.parametrize("file, content, manifest, flags", [
     (".config/uv/uv.toml", "index-url = 'unfinished\n", "README", ""),
     (".m2/settings.xml", "<settings><mirrors><mirror>", "pom.xml", ""),
+    (".gradle/init.d/mirror.gradle", "allprojects { repositories {", "build.gradle", ""),
     (".yarnrc.yml", f"npmRegistryServer: http://{HOST}\n", "yarn.lock", "--backend landlock")])
 def test_what_cannot_be_carried_is_named(site, file, content, manifest, flags):
     a = site.repository("a", {manifest: ""})
