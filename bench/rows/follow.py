@@ -54,6 +54,7 @@ def _watching(harness: Harness, berth: Runner,
               checkout: Path) -> Iterator["subprocess.Popen[str]"]:
     (checkout / NAME).write_text("first")
     harness.native.run(checkout, "git", "add", "--force", NAME)
+    berth.run(checkout, "true")
     with subprocess.Popen([*berth.prefix, "node", "-e", WATCHER], cwd=checkout, env=berth.env,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
         _expect(run, "ready")

@@ -131,8 +131,7 @@ static void add_watches(Follower *self)
     hear_outside(self);
     self->must_scan |= watch_tree(self->outside.watch, workspace->synced, FALSE);
     note_events(&self->outside, self->must_scan || dir_watch_has_heard(self->outside.watch));
-    if (settings_boolean(workspace->use.settings, KEY_WRITE_BACK))
-        note_events(&self->inside, watch_tree(self->inside.watch, workspace->stage->tree, TRUE));
+    note_events(&self->inside, watch_tree(self->inside.watch, workspace->stage->tree, TRUE));
     if (self->outside.watch->is_short || self->inside.watch->is_short)
         observer_tell(&self->observer, NOTICE_WARNING,
                       "--follow has run out of inotify watches, so changes take longer to cross; "
@@ -177,6 +176,7 @@ static void make_round(Follower *self)
     gint64 began = now_ms();
     Round round = {.must_scan = self->must_scan || began >= find_idle_due(self)};
     gboolean is_whole = round.must_scan;
+    round.is_quiet_inside = !is_whole && !self->inside.first && !self->inside.watch->is_short;
     self->outside.first = self->inside.first = 0;
     dir_watch_forget(self->inside.watch);
     gint64 spent = time_now(CLOCK_PROCESS_CPUTIME_ID);
@@ -198,24 +198,16 @@ static void make_round(Follower *self)
     add_watches(self);
 }
 
-/* While events wait for a round, further ones gather in the kernel and wake nobody. */
-static int find_timeout(const Follower *self)
-{
-    gint64 now = now_ms(), wake = find_next_due(self);
-    if (self->inside.first)
-        wake = MIN(wake, now + COMMANDS_EDIT.quiet_ms);
-    return (int)CLAMP(wake - now, 0, G_MAXINT);
-}
-
 static void follow(Follower *self, int leash)
 {
     add_watches(self);
     while (!self->rounds.has_stopped) {
+        /* While events wait for a round, the command's further ones gather and wake nobody. */
         struct pollfd fds[] = {
             {.fd = leash},
             {.fd = self->outside.watch->fd, .events = POLLIN},
             {.fd = self->inside.first ? -1 : self->inside.watch->fd, .events = POLLIN}};
-        poll(fds, G_N_ELEMENTS(fds), find_timeout(self));
+        poll(fds, G_N_ELEMENTS(fds), (int)CLAMP(find_next_due(self) - now_ms(), 0, G_MAXINT));
         if (fds[0].revents)
             return;
         if (fds[1].revents && self->outside.first)

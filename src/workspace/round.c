@@ -115,6 +115,7 @@ static gboolean look_outside(Rounds *self, Round *round, GError **error)
     dir_watch_forget(outside);
     if (is_known)
         return TRUE;
+    round->is_quiet_inside = FALSE; /* a scan takes time, and may drop intermediates */
     g_clear_pointer(&self->sources, sources_free);
     g_autoptr(Sources) sources = workspace_scan(workspace, error);
     if (!sources)
@@ -140,8 +141,8 @@ static gboolean bring_in(Rounds *self, Round *round, GError **error)
         workspace->synced = tree_copy(self->sources->tree);
         return TRUE;
     }
-    g_autoptr(Effects) effects = look_inside(self, error);
-    if (!effects)
+    g_autoptr(Effects) effects = NULL;
+    if (!round->is_quiet_inside && !(effects = look_inside(self, error)))
         return FALSE;
     Sync sync = make_sync(self);
     g_autoptr(Tree) held = tree_copy(stage->tree);
@@ -159,7 +160,7 @@ static gboolean bring_in(Rounds *self, Round *round, GError **error)
 static gboolean carry(Rounds *self, Round *round, GError **error)
 {
 
-    if (!carry_out(self, round, error))
+    if (!round->is_quiet_inside && !carry_out(self, round, error))
         return FALSE;
     dir_watch_read(self->outside);
     round->is_postponed = round_hears_of_rules(self->outside);

@@ -18,7 +18,8 @@ typedef struct {
 } Rounds;
 
 typedef struct {
-    gboolean must_scan; /* whatever has been heard */
+    gboolean must_scan;       /* whatever has been heard */
+    gboolean is_quiet_inside; /* the command is known to have changed no source and no result */
     gboolean has_carried;
     gboolean is_postponed; /* the ignore rules were changing, so nothing came in */
 } Round;

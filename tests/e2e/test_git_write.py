@@ -1,21 +1,17 @@
 """--git-write: what git does inside reaches the host as in a plain clone, or is saved."""
 
 import json
-import os
 import random
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import BERTH, Checkout
+from harness import BERTH, Checkout, NODE_TOOLS
 from process import FAILURE
 from projects import TEXT
 
 WRITE = "--git-write"
 COMMIT = "echo inside >a; git commit -qam inside"
-NODE_TOOLS = Path(os.environ.get("BERTH_NODE_TOOLS")
-                  or Path(__file__).parents[2] / "build/node-tools")
 LINT_STAGED = NODE_TOOLS / "lib/node_modules/lint-staged/bin/lint-staged.js"
 
 

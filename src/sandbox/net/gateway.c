@@ -22,7 +22,7 @@ struct Gateway {
 
 gboolean gateway_is_needed(const Policy *policy)
 {
-    return policy->hosts->len + policy->published->len > 0;
+    return policy->backend->isolates && policy->hosts->len + policy->published->len > 0;
 }
 
 /* The launcher's locks and streams must not stay open here. */
