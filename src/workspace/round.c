@@ -1,5 +1,7 @@
 #include "workspace/round.h"
 
+#include <errno.h>
+
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -37,20 +39,34 @@ static Sync make_sync(const Rounds *self)
     return sync;
 }
 
+static gboolean is_behind_link(int root, const char *path)
+{
+    const char *name;
+    auto_fd int parent = file_open_parent_at(root, path, &name);
+    return parent < 0 && errno == ELOOP;
+}
+
 /* A command could lift an ignore rule for a moment, to plant a hidden file that git will not show.
- * So what the checkout's own rules ignore is left for the end of the run to judge. */
+ * So what the checkout's own rules ignore is left for the end of the run to judge. git answers for
+ * no path behind a symlink, so such a one waits until its directory has come out. */
 static gboolean overlook_hidden(const Workspace *workspace, GError **error)
 {
     Tree *tree = workspace->stage->tree;
     g_autoptr(GPtrArray) hidden = g_ptr_array_new();
+    gboolean has_any = FALSE;
     for (guint i = 0; i < tree_size(tree); i++) {
-        const Entry *entry = tree_entry(tree, i);
-        if (entry_has(entry, FLAG_FRESH) && entry_is_source(entry) &&
-            (*entry->path == '.' || strstr(entry->path, "/.")) &&
-            !entry_is_file(tree_find(workspace->synced, entry->path)))
+        Entry *entry = tree_entry(tree, i);
+        if (!entry_has(entry, FLAG_FRESH) || !entry_is_source(entry) ||
+            !(*entry->path == '.' || strstr(entry->path, "/.")) ||
+            entry_is_file(tree_find(workspace->synced, entry->path)))
+            continue;
+        has_any = TRUE;
+        if (is_behind_link(workspace->sources->root, entry->path))
+            entry->kind = ENTRY_NONE;
+        else
             g_ptr_array_add(hidden, (char *)entry->path);
     }
-    if (hidden->len == 0)
+    if (!has_any)
         return TRUE;
     g_autoptr(GHashTable) ignored =
         ignore_match(workspace->checkout, workspace->checkout->root, hidden, error);

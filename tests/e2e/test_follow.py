@@ -312,7 +312,7 @@ def test_followed_checkout_behaves_as_a_plain_directory(site, way):
         walk.look()
         assert_sound(walk.checkout)
     except BaseException:
-        print("\n".join(walk.log))
+        print("\n".join(walk.log), inside.process.kill().stderr)
         raise
 
 
