@@ -43,7 +43,7 @@ static gboolean is_behind_link(int root, const char *path)
 {
     const char *name;
     auto_fd int parent = file_open_parent_at(root, path, &name);
-    return parent < 0 && errno == ELOOP;
+    return parent < 0 && (errno == ELOOP || errno == ENOTDIR);
 }
 
 /* A command could lift an ignore rule for a moment, to plant a hidden file that git will not show.
