@@ -38,7 +38,7 @@ subdir('src/shim')
 subdir('data')
 subdir('tests/unit')
 subdir('tests/fuzz')
-subdir('tests/e2e/programs')
+subdir('tests/e2e/shim/programs')
 
 doc_dir = get_option('datadir') / 'doc/berth'
 install_subdir('docs', install_dir: doc_dir, strip_directory: true)

@@ -13,7 +13,7 @@ import signal
 import pytest
 
 pytest.register_assert_rewrite("checks", "harness", "probe", "process", "records", "remotes",
-                               "servers")
+                               "servers", "walks")
 
 from harness import BERTH, ORDINARY_UID, Site  # noqa: E402
 from projects import MAKE, TEXT  # noqa: E402

@@ -21,7 +21,7 @@ from projects import MAKE
 
 BERTH = os.path.abspath(os.environ.get("BERTH", ""))
 NODE_TOOLS = Path(os.environ.get("BERTH_NODE_TOOLS")
-                  or Path(__file__).resolve().parents[2] / "build/node-tools")
+                  or Path(__file__).resolve().parents[3] / "build/node-tools")
 ORDINARY_UID = 54321
 WORKSPACE = "/berth/workspace"
 YEAR_2001 = 1_000_000_000

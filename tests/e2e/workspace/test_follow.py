@@ -13,7 +13,7 @@ from harness import both_stages_and_shim, wait_until
 from process import ANY
 from records import Record
 from stores import assert_sound, rounds
-from test_differential import WAYS, Walk, assert_same
+from walks import WAYS, Walk, assert_same
 
 LOOP = 'echo ready; while read -r line; do (set -e; eval "$line") 2>&1; echo "=$?="; done'
 

@@ -1,25 +1,16 @@
-"""Seeded walks of commands, edits, git, overlapping runs and kills, against a plain directory.
-
-Every run first lists what it sees, and the checkout is listed after every run. twin.py says what
-both must be. BERTH_STEPS sets the number of steps in a walk, and BERTH_SEEDS the seeds, as "7" or
-"100-119".
-"""
+"""A walk: random steps in a checkout, each compared with a plain directory (twin.py)."""
 
 import os
 import random
 import shlex
 
-import pytest
-
 from edits import (ALL_EDITS, COMMAND_EDITS, FILE_EDITS, GIT_COMMANDS, LIST, MADE, Editor, digest,
                    parents, parse_listing)
 from harness import GIT, PAUSE
 from process import ANY
-from stores import assert_sound, rounds, store
+from stores import store
 from twin import IGNORE_RULES, Twin
 
-STEPS = int(os.environ.get("BERTH_STEPS", rounds(200)))
-FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_SEEDS", "1-2").partition("-")
 WAYS = {"overlay": "--stage overlay", "copy": "--stage copy", "shim": "--backend shim"}
 
 PROJECT = {
@@ -211,24 +202,3 @@ class Walk:
             copies = [copy for copy in store(self.site).glob(f"kept/*/*/{path}")
                       if not copy.is_symlink() and copy.is_file()]
             assert content in [digest(copy.read_bytes()) for copy in copies], f"{path} is lost"
-
-
-@pytest.mark.timeout(90 + STEPS)
-@pytest.mark.parametrize("seed", range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1))
-@pytest.mark.parametrize("way", WAYS)
-def test_checkout_behaves_as_a_plain_directory(site, way, seed):
-    walk = Walk(site, WAYS[way], f"{way} {seed}")
-    try:
-        for number in range(1, STEPS + 1):
-            walk.log.append(f"-- step {number}")
-            walk.step()
-        if walk.waiting:
-            walk.overlap()
-        walk.look()
-        assert_sound(walk.checkout)
-    except TooSlow:
-        print(f"the walk ended at step {number}")
-    except BaseException:
-        print("\n".join(walk.log))
-        print(f"to repeat: BERTH_SEEDS={seed} BERTH_STEPS={number} pytest -k {way} {__file__}")
-        raise

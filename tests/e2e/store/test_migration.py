@@ -15,8 +15,8 @@ from process import ANY, FAILURE
 from projects import MAKE, compiled_by_make, program_printing
 from records import Record
 from remotes import assert_built_here, assert_pulled, failure
+from repositories import shallow_clone
 from stores import assert_sound, items, rounds, store, without_leak_check
-from test_git_settings import shallow_clone
 
 RELEASED = os.environ.get("BERTH_RELEASED", "")
 VOLUMES = "--volume db:/data --shared-volume pool:/pool"

@@ -4,7 +4,7 @@ import pytest
 
 from checks import check_sh
 from harness import BERTH, GIT, Checkout
-from test_git import submodule
+from repositories import shallow_clone, submodule
 
 STATE = "git status --porcelain; git describe --dirty --always"
 COMMIT = "cd $(mktemp -d); git init -q; git commit -qm x --allow-empty; git log --format='%an %ae'"
@@ -181,12 +181,6 @@ def test_jujutsu_directory_is_no_source(site, project):
         assert not checkout.holds(".jj")
         checkout.sh("mkdir .jj; echo planted >.jj/new")
         assert checkout.files(".jj") == ["repo/config.toml"]
-
-
-def shallow_clone(project, name, url):
-    clone = project.clone(name, "--no-local", "--depth=1")
-    clone.git("remote", "set-url", "origin", url)
-    return clone
 
 
 def test_shallow_clones_that_differ_in_credentials_are_one_project(project):

@@ -5,13 +5,7 @@ import pytest
 from harness import Checkout, both_stages
 from process import FAILURE
 from projects import MAKE, compiled_by_make
-
-
-def submodule(project):
-    parent = project.site.repository("parent", {"README": "parent\n"})
-    parent.git("submodule", "add", "-q", project.path, "library")
-    parent.commit()
-    return Checkout(project.site, parent / "library")
+from repositories import submodule
 
 
 def sparse(project):
