@@ -40,12 +40,12 @@ char *check_find_path(const Check *check, const char *typed, const char *flag, G
 
 typedef struct {
     const Check *check;
-    const CheckJob *job;
+    const CheckTask *task;
 } Provider;
 
-static char *provide(const Job *job, const Rule *rule, GError **error)
+static char *provide(const Task *task, const Rule *rule, GError **error)
 {
-    const Provider *provider = job->data;
+    const Provider *provider = task->data;
     const Check *check = provider->check;
     g_autoptr(GPtrArray) below = g_ptr_array_new_with_free_func(g_free);
     if (rule->kind == RULE_LENT) {
@@ -54,40 +54,40 @@ static char *provide(const Job *job, const Rule *rule, GError **error)
     }
     g_autofree char *name = g_strconcat(rule->source, "-", path_name(rule->path), NULL);
     g_autofree char *layer =
-        provider->job->downloads ? path_join(provider->job->downloads, name) : NULL;
-    char *volume = launch_find_downloads(job->context->store, rule, TRUE, error);
+        provider->task->downloads ? path_join(provider->task->downloads, name) : NULL;
+    char *volume = launch_find_downloads(task->context->store, rule, TRUE, error);
     if (!volume)
         return NULL;
-    if (provider->job->prepared)
+    if (provider->task->prepared)
         g_ptr_array_add(below,
-                        g_build_filename(provider->job->prepared->dir, "downloads", name, NULL));
+                        g_build_filename(provider->task->prepared->dir, "downloads", name, NULL));
     g_ptr_array_add(below, volume);
-    const char *seed = launch_find_seed(job, rule);
+    const char *seed = launch_find_seed(task, rule);
     if (seed)
         g_ptr_array_add(below, g_strdup(seed));
     return throwaway_view(check->throwaway, below, layer, error);
 }
 
-gboolean check_launch(const Check *check, const CheckJob *job, Ending *ending, GError **error)
+gboolean check_launch(const Check *check, const CheckTask *task, Ending *ending, GError **error)
 {
     g_autofree char *id = store_name_run();
-    g_auto(GStrv) argv = g_strdupv((char **)job->argv);
-    real_path_replace(job->policy, argv);
-    Provider provider = {.check = check, .job = job};
-    Job launch = {.context = check->context,
-                  .policy = job->policy,
-                  .run = id,
-                  .argv = argv,
-                  .view = {.root = job->view.root,
-                           .has_overlay = job->view.has_overlay,
-                           .holds = job->view.holds,
-                           .end_fd = -1},
-                  .sources = job->sources,
-                  .place = check->throwaway->scratch->path,
-                  .provide = provide,
-                  .data = &provider};
+    g_auto(GStrv) argv = g_strdupv((char **)task->argv);
+    real_path_replace(task->policy, argv);
+    Provider provider = {.check = check, .task = task};
+    Task launch = {.context = check->context,
+                   .policy = task->policy,
+                   .run = id,
+                   .argv = argv,
+                   .view = {.root = task->view.root,
+                            .has_overlay = task->view.has_overlay,
+                            .holds = task->view.holds,
+                            .end_fd = -1},
+                   .sources = task->sources,
+                   .place = check->throwaway->scratch->path,
+                   .provide = provide,
+                   .data = &provider};
     g_auto(Launched) launched = {0};
-    gboolean done = launch_job(&launch, check->report, &launched, error);
+    gboolean done = launch_task(&launch, check->report, &launched, error);
     if (launched.record)
         check_add_caveat(check, "record", "%s", launched.record);
     sandbox_release(&launched.ending);
@@ -124,7 +124,7 @@ static gboolean judge(const Check *check, Judged *judged, GError **error)
     Prepared prepared = {0};
     if (check->request->prepare && !prepare_dependencies(check, read.tree, &prepared, error))
         return FALSE;
-    g_autoptr(Shelved) installed = prepared.result;
+    g_autoptr(CachedLayer) installed = prepared.result;
     *judged = (Judged){.ending = prepared.ending,
                        .prepare_failed = check->request->prepare && !installed,
                        .has_written = installed != NULL};
@@ -136,12 +136,12 @@ static gboolean judge(const Check *check, Judged *judged, GError **error)
         return FALSE;
     judged->has_written |= stage.workspace || (stage.source && stage.source->is_new);
     report_mark(check->report, "stage_ms");
-    CheckJob job = {.policy = check->policy,
-                    .argv = check->request->argv,
-                    .view = stage.view,
-                    .sources = read.sources,
-                    .prepared = installed};
-    if (!check_launch(check, &job, &judged->ending, error))
+    CheckTask task = {.policy = check->policy,
+                      .argv = check->request->argv,
+                      .view = stage.view,
+                      .sources = read.sources,
+                      .prepared = installed};
+    if (!check_launch(check, &task, &judged->ending, error))
         return FALSE;
     report_mark(check->report, "command_ms");
     return judged->ending.interrupt ||
@@ -202,7 +202,7 @@ gboolean check_is_range(const CheckRequest *request)
 
 json_t *check_execute(Context *context, const CheckRequest *request, Exit *exit, GError **error)
 {
-    g_auto(Objects) objects = {.checkout = context->checkout};
+    g_auto(GitObjects) objects = {.checkout = context->checkout};
     Check check = {.context = context, .request = request, .objects = &objects};
     g_autoptr(GError) failure = NULL;
     g_auto(GStrv) revisions = list_revisions(context, request, &check.copy, &failure);
@@ -212,7 +212,7 @@ json_t *check_execute(Context *context, const CheckRequest *request, Exit *exit,
         Judged judged = {0};
         json_array_append_new(
             reports, check_commit(check, revisions ? revisions[i] : NULL, failure, &judged));
-        exit->by_key = judged.ending.ended_by_key;
+        exit->by_ctrl_c = judged.ending.ended_by_ctrl_c;
         interrupted = judged.ending.interrupt != 0;
         stored |= judged.has_written;
     }

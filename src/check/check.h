@@ -31,7 +31,7 @@ json_t *check_execute(Context *context, const CheckRequest *request, Exit *exit,
 typedef struct {
     const Context *context;
     const CheckRequest *request;
-    Objects *objects;
+    GitObjects *objects;
     const Commit *commit; /* NULL if it was not found */
     const Policy *policy; /* NULL if it could not be resolved */
     gboolean copy;        /* overlays are not to be used */
@@ -51,9 +51,9 @@ typedef struct {
     const Policy *policy;
     char *const *argv;
     WorkspaceView view;
-    const Sources *sources;  /* may be NULL */
-    const Shelved *prepared; /* whose downloads it starts with, or NULL */
-    const char *downloads;   /* where its own are to go, or NULL */
-} CheckJob;
+    const Sources *sources;      /* may be NULL */
+    const CachedLayer *prepared; /* whose downloads it starts with, or NULL */
+    const char *downloads;       /* where its own are to go, or NULL */
+} CheckTask;
 
-gboolean check_launch(const Check *check, const CheckJob *job, Ending *ending, GError **error);
+gboolean check_launch(const Check *check, const CheckTask *task, Ending *ending, GError **error);

@@ -10,7 +10,7 @@
                                  */
 
 typedef struct {
-    const Objects *objects;
+    const GitObjects *objects;
     GHashTable *made; /* path -> GBytes, for entries that are not in the repository; may be NULL */
     Observer *observer;
 } Origin;

@@ -13,7 +13,7 @@
 #include "policy/registries.h"
 #include "policy/rules.h"
 #include "policy/search_path.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 #include "share/programs.h"
 
 enum {
@@ -64,14 +64,14 @@ static gboolean select_files(const Check *check, const Tree *tree, const Policy 
 static char *find_place(const Check *check, const Policy *policy, const Tree *seen)
 {
     const Store *store = check->context->store;
-    g_autoptr(json_t) key = key_new(store, policy, NULL);
-    g_autofree char *toolchain = key_id(key);
+    g_autoptr(json_t) fingerprint = fingerprint_new(store, policy, NULL);
+    g_autofree char *toolchain = fingerprint_id(fingerprint);
     g_autoptr(GHashTable) managers = search_path_find_tools(policy);
     g_auto(GStrv) names = presets_list("check", "package_managers");
     for (char **name = names; *name; name++)
         search_path_add_program(policy, *name, managers);
     g_autoptr(json_t) hashes = programs_hash(store, managers);
-    g_autofree char *installers = key_id(hashes);
+    g_autofree char *installers = fingerprint_id(hashes);
     g_autoptr(GPtrArray) facts = environment_list(policy, TRUE);
     for (guint i = 0; i < policy->rules->len; i++) {
         const Rule *rule = policy->rules->pdata[i];
@@ -106,8 +106,8 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
         hasher_add(&hasher, &tree_entry(seen, i)->hash, sizeof(Hash));
     }
     g_autofree char *name = hash_to_hex(hasher_finish(&hasher));
-    g_autofree char *shelf = shelf_place(store, "prepared", check->context->checkout);
-    return path_join(shelf, name);
+    g_autofree char *cache_dir = layer_cache_dir(store, "prepared", check->context->checkout);
+    return path_join(cache_dir, name);
 }
 
 /* What the step was shown is no part of its result. */
@@ -136,10 +136,10 @@ static gboolean run_step(const Check *check, const Policy *policy, Sources *seen
     g_autoptr(Tree) empty = tree_new();
     Origin origin = {check->objects, seen->made, check->context->observer};
     char *const argv[] = {(char *)"/bin/sh", (char *)"-c", (char *)check->request->prepare, NULL};
-    CheckJob job = {
+    CheckTask task = {
         .policy = policy, .argv = argv, .view = {.root = layer}, .downloads = downloads};
     if (!exact_lay_out(&origin, empty, seen->tree, workspace, error) ||
-        !check_launch(check, &job, &prepared->ending, error))
+        !check_launch(check, &task, &prepared->ending, error))
         return FALSE;
     if (prepared->ending.status != 0 || prepared->ending.interrupt ||
         prepared->ending.limit > HIT_MAYBE_PIDS)
@@ -148,8 +148,8 @@ static gboolean run_step(const Check *check, const Policy *policy, Sources *seen
     remove_seen(seen->tree, workspace);
     const Store *store = check->context->store;
     g_autofree char *parent = path_parent(place);
-    prepared->result = shelf_put(store, built, place, error);
-    shelf_trim(store, parent, KEPT_PER_REPOSITORY);
+    prepared->result = layer_cache_put(store, built, place, error);
+    layer_cache_trim(store, parent, KEPT_PER_REPOSITORY);
     return prepared->result != NULL;
 }
 
@@ -168,7 +168,7 @@ static char *find_compiler(const char *package)
 }
 
 /* The program that gives the verdict may be one that the commit picked. */
-static void look_for_compilers(const Check *check, const Shelved *result, const Tree *seen)
+static void look_for_compilers(const Check *check, const CachedLayer *result, const Tree *seen)
 {
     g_autofree char *workspace = g_build_filename(result->dir, "layer/workspace", NULL);
     g_autofree char *dir = path_join(workspace, check->policy->directory);
@@ -227,7 +227,7 @@ gboolean prepare_dependencies(const Check *check, const Tree *tree, Prepared *pr
     if (!place)
         return FALSE;
 
-    prepared->result = shelf_open(context->store, place);
+    prepared->result = layer_cache_open(context->store, place);
     gboolean cached = prepared->result != NULL;
     report_set(
         check->report, "prepare",

@@ -8,8 +8,8 @@
 #include "check/check.h"
 
 typedef struct {
-    Shelved *result; /* NULL if the step ran and did not succeed */
-    Ending ending;   /* of the step, if it ran */
+    CachedLayer *result; /* NULL if the step ran and did not succeed */
+    Ending ending;       /* of the step, if it ran */
 } Prepared;
 
 gboolean prepare_dependencies(const Check *check, const Tree *tree, Prepared *prepared,

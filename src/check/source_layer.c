@@ -13,19 +13,19 @@ enum {
     FAR_FRACTION = 20,
 };
 
-static SourceLayer *wrap(Shelved *shelved, Tree *tree)
+static SourceLayer *wrap(CachedLayer *cached, Tree *tree)
 {
     SourceLayer *source = g_new(SourceLayer, 1);
-    *source = (SourceLayer){shelved, path_join(shelved->dir, "layer"), tree, FALSE};
+    *source = (SourceLayer){cached, path_join(cached->dir, "layer"), tree, FALSE};
     return source;
 }
 
 static SourceLayer *open_kept(const Store *store, const char *dir)
 {
-    g_autoptr(Shelved) shelved = shelf_open(store, dir);
+    g_autoptr(CachedLayer) cached = layer_cache_open(store, dir);
     g_autofree char *file = path_join(dir, "tree");
-    Tree *tree = shelved ? tree_load(file) : NULL;
-    return tree ? wrap(g_steal_pointer(&shelved), tree) : NULL;
+    Tree *tree = cached ? tree_load(file) : NULL;
+    return tree ? wrap(g_steal_pointer(&cached), tree) : NULL;
 }
 
 /* Removing a path through the overlay hides it in every layer below. */
@@ -74,15 +74,15 @@ static SourceLayer *make(const Store *store, const char *parent, const Origin *o
     if (!exact_lay_out(origin, old ? old->tree : empty, tree, workspace, error) ||
         !tree_save(tree, file, error))
         return NULL;
-    Shelved *shelved = shelf_put(store, built, dir, error);
-    return shelved ? wrap(shelved, g_steal_pointer(&tree)) : NULL;
+    CachedLayer *cached = layer_cache_put(store, built, dir, error);
+    return cached ? wrap(cached, g_steal_pointer(&tree)) : NULL;
 }
 
 SourceLayer *source_layer_open(const Store *store, const Origin *origin, const Tree *wanted,
                                const char *under, GError **error)
 {
-    g_autofree char *parent = shelf_place(store, "sources", origin->objects->checkout);
-    g_autoptr(GPtrArray) dirs = shelf_list(parent);
+    g_autofree char *parent = layer_cache_dir(store, "sources", origin->objects->checkout);
+    g_autoptr(GPtrArray) dirs = layer_cache_list(parent);
     g_autoptr(SourceLayer) old = NULL;
     for (guint i = 0; i < dirs->len; i++) {
         g_autoptr(SourceLayer) kept = open_kept(store, dirs->pdata[i]);
@@ -93,7 +93,7 @@ SourceLayer *source_layer_open(const Store *store, const Origin *origin, const T
     }
     SourceLayer *source = make(store, parent, origin, wanted, old, error);
     g_clear_pointer(&old, source_layer_free);
-    shelf_trim(store, parent, KEPT_PER_REPOSITORY);
+    layer_cache_trim(store, parent, KEPT_PER_REPOSITORY);
     if (source)
         source->is_new = TRUE;
     return source;
@@ -101,7 +101,7 @@ SourceLayer *source_layer_open(const Store *store, const Origin *origin, const T
 
 void source_layer_free(SourceLayer *source)
 {
-    shelved_free(source->shelved);
+    cached_layer_free(source->cached);
     tree_free(source->tree);
     g_free(source->layer);
     g_free(source);

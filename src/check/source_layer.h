@@ -4,10 +4,10 @@
 #pragma once
 
 #include "check/exact.h"
-#include "store/shelf.h"
+#include "store/layer_cache.h"
 
 typedef struct {
-    Shelved *shelved;
+    CachedLayer *cached;
     char *layer; /* holds "workspace" */
     Tree *tree;
     gboolean is_new;

@@ -23,7 +23,7 @@ static void list_pointers(const Check *check, const Tree *tree)
 }
 
 /* The commit's files lie above what an install step left, so the step cannot replace one. */
-static gboolean open_cold(const Check *check, const CheckTree *read, const Shelved *installed,
+static gboolean open_cold(const Check *check, const CheckTree *read, const CachedLayer *installed,
                           CheckStage *stage, GError **error)
 {
     const Context *context = check->context;
@@ -66,17 +66,17 @@ static gboolean start_warm(const Check *check, const Sources *sources, Workspace
 {
     const Context *context = check->context;
     g_autoptr(Policy) policy = policy_resolve(context->settings, context->checkout,
-                                              context->directory, PURPOSE_KEY, error);
+                                              context->directory, PURPOSE_FINGERPRINT, error);
     if (!policy)
         return FALSE;
     Request *request = request_new(check->request->argv, policy->directory, policy->workspace);
-    g_auto(Wish) wish = context_wish(context, policy, request, sources);
-    wish.only_shared = TRUE;
+    g_auto(ShareRequest) share_request = context_share_request(context, policy, request, sources);
+    share_request.only_shared = TRUE;
     auto_fd int pin = store_pin_snapshots(context->store);
-    g_autoptr(Choice) choice = workspace_choose(workspace, &wish, error);
+    g_autoptr(Choice) choice = workspace_choose(workspace, &share_request, error);
     if (!choice || choice->adoptions->len == 0)
         return choice != NULL;
-    if (!workspace_start(workspace, choice, &wish, sources, start, error))
+    if (!workspace_start(workspace, choice, &share_request, sources, start, error))
         return FALSE;
     report_set_start(check->report, start->is_copy ? "copy" : "overlay", TRUE, start->snapshot,
                      start->reason);
@@ -115,7 +115,7 @@ static gboolean open_warm(const Check *check, Sources *sources, CheckStage *stag
     return TRUE;
 }
 
-gboolean check_stage_open(const Check *check, const CheckTree *read, const Shelved *prepared,
+gboolean check_stage_open(const Check *check, const CheckTree *read, const CachedLayer *prepared,
                           CheckStage *stage, GError **error)
 {
     report_set_start(check->report, check->copy ? "copy" : "overlay", FALSE, NULL,

@@ -6,16 +6,17 @@
 #include "launch/launch.h"
 
 /* Returns the status line. */
-static char *start(Workspace *workspace, Wish *wish, const Sources *sources, GError **error)
+static char *start(Workspace *workspace, ShareRequest *share_request, const Sources *sources,
+                   GError **error)
 {
-    auto_fd int pin = store_pin_snapshots(wish->store);
-    g_autoptr(Choice) choice = workspace_choose(workspace, wish, error);
+    auto_fd int pin = store_pin_snapshots(share_request->store);
+    g_autoptr(Choice) choice = workspace_choose(workspace, share_request, error);
     g_auto(Start) start = {0};
-    if (choice && !wish->is_cold && !choice->manifest && choice->adoptions->len == 0) {
+    if (choice && !share_request->is_cold && !choice->manifest && choice->adoptions->len == 0) {
         error_set(error, "there is no build to start from; make one with 'berth run'");
         return NULL;
     }
-    if (!choice || !workspace_start(workspace, choice, wish, sources, &start, error))
+    if (!choice || !workspace_start(workspace, choice, share_request, sources, &start, error))
         return NULL;
     return g_strdup_printf("%s %s", start.is_warm ? "warm" : "cold:", start.reason);
 }
@@ -34,22 +35,22 @@ Tree *trial_run(const Context *context, char *const *argv, gboolean cold, GError
         return NULL;
 
     g_auto(GStrv) words = arguments_for_run(context, argv);
-    g_auto(Wish) wish = context_wish(
+    g_auto(ShareRequest) share_request = context_share_request(
         context, policy, request_new(words, policy->directory, policy->workspace), sources);
-    wish.is_cold = cold;
-    g_autofree char *status = start(workspace, &wish, sources, error);
+    share_request.is_cold = cold;
+    g_autofree char *status = start(workspace, &share_request, sources, error);
     if (!status)
         return NULL;
-    Job job = {.context = context,
-               .policy = policy,
-               .run = id,
-               .argv = words,
-               .view = workspace_view(workspace),
-               .sources = sources,
-               .status = status};
+    Task task = {.context = context,
+                 .policy = policy,
+                 .run = id,
+                 .argv = words,
+                 .view = workspace_view(workspace),
+                 .sources = sources,
+                 .status = status};
     g_autoptr(Report) report = report_new(context);
     g_auto(Launched) launched = {0};
-    gboolean done = launch_job(&job, report, &launched, error) &&
+    gboolean done = launch_task(&task, report, &launched, error) &&
                     (launched.ending.status == 0 ||
                      error_set(error, "the command exited with %d", launched.ending.status));
     sandbox_release(&launched.ending);

@@ -56,7 +56,7 @@ static gboolean execute(Invocation *invocation, GError **error)
     if (check_is_range(&request) && *json_get_string(json_array_get(reports, 0), "commit"))
         print_table(reports);
     invocation->status = exit.status;
-    invocation->ended_by_key = exit.by_key;
+    invocation->ended_by_ctrl_c = exit.by_ctrl_c;
     return TRUE;
 }
 

@@ -22,10 +22,10 @@ typedef struct {
     Context *context;
     char **args; /* what is left after the flags */
     gboolean json;
-    char **command;        /* what follows "--", for TAKES_DASHES; else NULL */
-    GHashTable *options;   /* name -> the values given; "" for a switch */
-    int status;            /* to exit with, if not the usual 0 or 1 */
-    gboolean ended_by_key; /* Ctrl-C killed the command */
+    char **command;           /* what follows "--", for TAKES_DASHES; else NULL */
+    GHashTable *options;      /* name -> the values given; "" for a switch */
+    int status;               /* to exit with, if not the usual 0 or 1 */
+    gboolean ended_by_ctrl_c; /* Ctrl-C killed the command */
 } Invocation;
 
 typedef struct {

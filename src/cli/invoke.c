@@ -183,7 +183,7 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     console.settings = context->settings;
     invocation->context = context;
     gboolean done = command->execute(invocation, error);
-    if (done && invocation->ended_by_key)
+    if (done && invocation->ended_by_ctrl_c)
         die_of_interrupt();
     return done;
 }

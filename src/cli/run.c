@@ -7,7 +7,7 @@ gboolean cli_run(Invocation *invocation, char *const *argv, GError **error)
     Exit exit = {0};
     gboolean done = run_execute(invocation->context, argv, &exit, error);
     invocation->status = exit.status;
-    invocation->ended_by_key = exit.by_key;
+    invocation->ended_by_ctrl_c = exit.by_ctrl_c;
     return done;
 }
 

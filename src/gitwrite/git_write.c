@@ -11,13 +11,13 @@
 #include "base/text.h"
 #include "gitwrite/copy.h"
 #include "gitwrite/filters.h"
+#include "gitwrite/git_objects.h"
 #include "gitwrite/moves.h"
-#include "gitwrite/objects.h"
 #include "gitwrite/position.h"
 #include "policy/rules.h"
 
 #define COPIES "git"
-#define OWNER_RECORD "owner.json" /* written last, so a copy without it holds nothing */
+#define OWNER_FILE "owner.json" /* written last, so a copy without it holds nothing */
 
 enum {
     MAX_NAMED = 10
@@ -29,7 +29,7 @@ struct GitWrite {
     char *place;
     char *dir;             /* the command's .git */
     char *start;           /* the same as it began */
-    char *scratch;         /* for objects_gather() */
+    char *scratch;         /* for git_objects_gather() */
     gboolean is_recovered; /* it is an earlier run's */
     int lock;
     int head_watch;
@@ -88,7 +88,7 @@ GitWrite *git_write_start(const GitWriteContext *context, const char *run, const
                           const Sources *sources, const char *workspace, GError **error)
 {
     g_autoptr(GitWrite) self = git_write_new(context, run);
-    g_autofree char *record = path_join(self->place, OWNER_RECORD);
+    g_autofree char *metadata = path_join(self->place, OWNER_FILE);
     g_autoptr(json_t) owner =
         json_pack("{ss so}", "checkout", path_name(context->store->checkout_dir), "repository",
                   json_bytes(context->checkout->common_dir));
@@ -96,7 +96,7 @@ GitWrite *git_write_start(const GitWriteContext *context, const char *run, const
         (self->lock = lock_make_dir(self->place, error)) < 0 ||
         !(self->host = host_open(context->checkout, error)) ||
         !git_copy_make(self->host, policy, sources, self->dir, self->start, error) ||
-        !json_write(record, owner, error)) {
+        !json_write(metadata, owner, error)) {
         error_prefix(error, "cannot make a private copy of .git");
         return NULL;
     }
@@ -167,11 +167,11 @@ void git_write_observe(GitWrite *self, Sighting *sighting, const char **head)
 /* What cannot move is saved. Of objects that are refused, those of the sound refs are saved. */
 static gboolean apply(const GitWrite *self, Moves moves, GitOutcome *outcome, GError **error)
 {
-    g_autoptr(GString) wanted = objects_list_wanted(self->host, moves.start, moves.end);
-    if (!objects_gather(self->host, moves.start, moves.end, self->scratch, error) ||
+    g_autoptr(GString) wanted = git_objects_list_wanted(self->host, moves.start, moves.end);
+    if (!git_objects_gather(self->host, moves.start, moves.end, self->scratch, error) ||
         (wanted->len > 0 && !filters_take_lfs_objects(self->host, moves.end->dir, error)))
         return FALSE;
-    if (wanted->len > 0 && !objects_take(self->host, self->scratch, wanted, error)) {
+    if (wanted->len > 0 && !git_objects_take(self->host, self->scratch, wanted, error)) {
         moves.hold = "some of the command's objects were refused";
         moves.is_salvage = TRUE;
         moves_apply(&moves, outcome, NULL);
@@ -316,11 +316,11 @@ static void recover(const GitWriteContext *context, const char *run)
     g_autoptr(GitWrite) self = git_write_new(context, run);
     if ((self->lock = lock_dir(self->place, LOCK_EX | LOCK_NB)) < 0)
         return;
-    g_autofree char *record = path_join(self->place, OWNER_RECORD);
-    g_autoptr(json_t) owner = json_read(record);
+    g_autofree char *metadata = path_join(self->place, OWNER_FILE);
+    g_autoptr(json_t) owner = json_read(metadata);
     g_autofree char *repository =
         owner ? json_to_bytes(json_object_get(owner, "repository")) : NULL;
-    if (access(record, F_OK) < 0 && errno == ENOENT)
+    if (access(metadata, F_OK) < 0 && errno == ENOENT)
         store_discard(context->store, self->place, NULL);
     if (g_strcmp0(repository, context->checkout->common_dir) != 0 &&
         !g_str_equal(json_get_string(owner, "checkout"), path_name(context->store->checkout_dir)))

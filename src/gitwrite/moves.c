@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "gitwrite/objects.h"
+#include "gitwrite/git_objects.h"
 #include "gitwrite/position.h"
 #include "gitwrite/reflog.h"
 
@@ -64,7 +64,7 @@ static void save(Plan *plan, const char *name, const char *id, const char *reaso
     g_autoptr(GString) wanted = g_string_new(id);
     g_string_append_c(wanted, '\n');
     if (moves->is_salvage && (plan->salvaged++ >= MAX_SALVAGED ||
-                              !objects_take(moves->host, moves->scratch, wanted, NULL)))
+                              !git_objects_take(moves->host, moves->scratch, wanted, NULL)))
         return;
     g_autofree char *as =
         g_strdup_printf("refs/berth/%s/%s", moves->run,
@@ -89,7 +89,7 @@ static gboolean is_misleading(const Plan *plan, const char *name)
 }
 
 /* Why a changed ref does not move, or NULL. *is_due tells whether one of its kind usually does. */
-static const char *object_to(const Plan *plan, const char *name, gboolean *is_due)
+static const char *find_obstacle(const Plan *plan, const char *name, gboolean *is_due)
 {
     const GitState *start = plan->moves->start;
     gboolean is_own = g_strcmp0(name, start->branch) == 0;
@@ -110,7 +110,7 @@ static void plan_ref(Plan *plan, const char *name, const char *id)
     if (g_strcmp0(id, before) == 0 || g_strcmp0(id, g_tree_lookup(plan->now, name)) == 0)
         return;
     gboolean is_due;
-    const char *reason = object_to(plan, name, &is_due);
+    const char *reason = find_obstacle(plan, name, &is_due);
     if (reason) {
         save(plan, name, id, reason);
         plan->outcome.is_complete &= !is_due;

@@ -25,7 +25,7 @@ typedef struct {
     const GitState *start;
     const GitState *end;
     const char *run;
-    const char *scratch; /* the repository that objects_gather() has made */
+    const char *scratch; /* the repository that git_objects_gather() has made */
     const char *hold;    /* why nothing may move, or NULL */
     /* With `hold`: the objects were refused as a whole, so each ref's are taken as it is saved. */
     gboolean is_salvage;

@@ -36,57 +36,57 @@ static char *read_interpreter(const char *script)
     return g_strndup(start, strcspn(start, " \t\n"));
 }
 
-static char *explain_absence(const Job *job)
+static char *explain_absence(const Task *task)
 {
-    const char *name = job->argv[0];
+    const char *name = task->argv[0];
     g_autofree char *host = strchr(name, '/')
-                                ? g_canonicalize_filename(name, job->context->directory)
+                                ? g_canonicalize_filename(name, task->context->directory)
                                 : g_find_program_in_path(name);
-    g_autofree char *grant = host ? suggest_grant(job->policy, host) : NULL;
+    g_autofree char *grant = host ? suggest_grant(task->policy, host) : NULL;
     if (grant)
         return g_strdup_printf("it is on the host, but not inside; add %s", grant);
     g_autofree char *interpreter = host ? read_interpreter(host) : NULL;
     if (interpreter && g_str_has_suffix(interpreter, "\r"))
         return g_strdup("its #! line ends in a carriage return; save it with Unix line ends");
-    grant = interpreter && *interpreter == '/' ? suggest_grant(job->policy, interpreter) : NULL;
+    grant = interpreter && *interpreter == '/' ? suggest_grant(task->policy, interpreter) : NULL;
     if (grant)
         return g_strdup_printf("its interpreter '%s' is on the host, but not inside; add %s",
                                interpreter, grant);
     return g_strdup(strchr(name, '/') ? g_strerror(ENOENT) : "command not found");
 }
 
-static void explain_exec_failure(const Job *job, const Ending *ending)
+static void explain_exec_failure(const Task *task, const Ending *ending)
 {
     g_autofree char *cause = ending->exec_errno == ENOENT
-                                 ? explain_absence(job)
+                                 ? explain_absence(task)
                                  : g_strdup(g_strerror(ending->exec_errno));
-    observer_tell(job->context->observer, NOTICE_WARNING, "cannot run '%s': %s", job->argv[0],
+    observer_tell(task->context->observer, NOTICE_WARNING, "cannot run '%s': %s", task->argv[0],
                   cause);
 }
 
-static void explain_limit(const Job *job, const Ending *ending)
+static void explain_limit(const Task *task, const Ending *ending)
 {
-    const Policy *policy = job->policy;
+    const Policy *policy = task->policy;
     const Limit *limit = ending->limit == HIT_TIMEOUT  ? &policy->timeout
                          : ending->limit == HIT_MEMORY ? &policy->memory
                                                        : &policy->pids;
     const char *name = launch_limit_name(ending);
-    observer_tell(job->context->observer, NOTICE_WARNING, "the command %s the %s limit of %s (%s)",
+    observer_tell(task->context->observer, NOTICE_WARNING, "the command %s the %s limit of %s (%s)",
                   name ? "hit" : "may have hit", name ? name : "pids", limit->text, limit->origin);
 }
 
 /* From the stage's real path, a tool that searches upwards comes to the user's own files. */
-static void mention_found_above(const Job *job)
+static void mention_found_above(const Task *task)
 {
     g_auto(GStrv) names = presets_list("landlock", "found_above");
-    for (g_autofree char *dir = g_strdup(job->context->store->path); !g_str_equal(dir, "/");) {
+    for (g_autofree char *dir = g_strdup(task->context->store->path); !g_str_equal(dir, "/");) {
         g_autofree char *child = dir;
         dir = path_parent(child);
         for (char **name = names; *name; name++) {
             g_autofree char *path = path_join(dir, *name);
-            if (access(path, F_OK) == 0 && !launch_shows(job->policy, path))
+            if (access(path, F_OK) == 0 && !launch_shows(task->policy, path))
                 observer_tell(
-                    job->context->observer, NOTICE_WARNING,
+                    task->context->observer, NOTICE_WARNING,
                     "a tool may have found '%s' above the stage, and cannot read it; grant "
                     "it with --ro, or set BERTH_HOME to a directory elsewhere",
                     path);
@@ -94,25 +94,25 @@ static void mention_found_above(const Job *job)
     }
 }
 
-void advice_give(const Job *job, const Ending *ending, const Sighting *sighting)
+void advice_give(const Task *task, const Ending *ending, const Sighting *sighting)
 {
-    const Policy *policy = job->policy;
+    const Policy *policy = task->policy;
     if (*ending->bypassed_by)
-        observer_tell(job->context->observer, NOTICE_WARNING,
+        observer_tell(task->context->observer, NOTICE_WARNING,
                       "'%s' is static, written in Go or not built for this libc, so it bypasses "
                       "the shim and cannot find /berth; "
                       "this build is not shared, and --backend landlock runs any program",
                       ending->bypassed_by);
     if (ending->status != 0 && !policy->backend->fixes_paths)
-        mention_found_above(job);
+        mention_found_above(task);
     if (ending->exec_errno)
-        explain_exec_failure(job, ending);
+        explain_exec_failure(task, ending);
     if (ending->output_errno)
-        observer_tell(job->context->observer, NOTICE_WARNING,
+        observer_tell(task->context->observer, NOTICE_WARNING,
                       "cannot pass on the command's output: %s", g_strerror(ending->output_errno));
     if (ending->limit)
-        explain_limit(job, ending);
+        explain_limit(task, ending);
     /* A check's command is not trusted to steer its user, and a shell shows many commands. */
-    if (!policy->hermetic && !job->is_shell && !ending->interrupt && !ending->killed)
-        withheld_mention(job, ending, sighting);
+    if (!policy->hermetic && !task->is_shell && !ending->interrupt && !ending->killed)
+        withheld_mention(task, ending, sighting);
 }

@@ -3,4 +3,4 @@
 
 #include "launch/launch.h"
 
-void advice_give(const Job *job, const Ending *ending, const Sighting *sighting);
+void advice_give(const Task *task, const Ending *ending, const Sighting *sighting);

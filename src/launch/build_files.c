@@ -125,7 +125,7 @@ static void read_includes(Reader *reader, const char *line)
 /* NULL if it is no regular file, is denied, or has more than `limit` bytes. */
 static char *load(const Clues *clues, const char *file, gint64 limit)
 {
-    if (scope_is_hidden(clues->job->policy->scope, file))
+    if (scope_is_hidden(clues->task->policy->scope, file))
         return NULL;
     struct stat st;
     auto_fd int fd = file_open_regular_at(clues->workspace, file, &st);
@@ -153,9 +153,9 @@ static void read_file(Reader *reader)
 /* Where opens were not watched, make at least is known to read its makefile. */
 static void guess_files(const Clues *clues, GPtrArray *files)
 {
-    const Job *job = clues->job;
-    if (!g_strv_contains(LIST("make", "gmake"), path_name(job->argv[0])) ||
-        g_strv_contains((const char *const *)job->argv, "-f"))
+    const Task *task = clues->task;
+    if (!g_strv_contains(LIST("make", "gmake"), path_name(task->argv[0])) ||
+        g_strv_contains((const char *const *)task->argv, "-f"))
         return;
     for (const char *const *name = LIST("GNUmakefile", "makefile", "Makefile"); *name; name++) {
         g_autofree char *path = path_join(clues->directories->pdata[0], *name);
@@ -182,7 +182,7 @@ static GPtrArray *list_files(const Clues *clues, GHashTable *opened)
 
 void clues_read_build_files(Clues *clues, GHashTable *opened)
 {
-    const Job *job = clues->job;
+    const Task *task = clues->task;
     g_autoptr(GPtrArray) files = list_files(clues, opened);
     g_autoptr(GHashTable) used = string_set_new();
     g_autoptr(GHashTable) assigned = string_set_new();
@@ -190,8 +190,8 @@ void clues_read_build_files(Clues *clues, GHashTable *opened)
     for (guint i = 0; i < files->len; i++) {
         reader.file = files->pdata[i];
         reader.language = find_language(reader.file);
-        const Entry *entry = job->sources ? tree_find(job->sources->tree, reader.file) : NULL;
-        if (job->sources && (!entry || entry_is_output(entry)))
+        const Entry *entry = task->sources ? tree_find(task->sources->tree, reader.file) : NULL;
+        if (task->sources && (!entry || entry_is_output(entry)))
             continue;
         read_file(&reader);
         g_autofree char *dir = path_parent(reader.file);

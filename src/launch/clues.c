@@ -19,17 +19,17 @@ static void clue_free(gpointer data)
     g_free(clue);
 }
 
-Clues clues_new(const Job *job)
+Clues clues_new(const Task *task)
 {
-    const Policy *policy = job->policy;
+    const Policy *policy = task->policy;
     g_autofree char *root =
-        job->view.root ? path_join(job->view.root, "workspace") : g_strdup(policy->checkout);
-    Clues clues = {.job = job,
+        task->view.root ? path_join(task->view.root, "workspace") : g_strdup(policy->checkout);
+    Clues clues = {.task = task,
                    .workspace = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC),
                    .list = g_ptr_array_new_with_free_func(clue_free),
                    .directories = strings_new()};
     g_autofree char *start = path_join(policy->workspace, policy->directory);
-    for (char *const *word = job->argv; word[0] && word[1]; word++) {
+    for (char *const *word = task->argv; word[0] && word[1]; word++) {
         if (!g_strv_contains((const char *const[]){"-C", "--build", "--install", NULL}, *word))
             continue;
         g_autofree char *dir = g_canonicalize_filename(word[1], start);
@@ -91,8 +91,8 @@ gboolean clues_is_withheld(Clues *clues, const char *name)
         clues->variables = list_host_variables();
     if (!g_hash_table_contains(clues->variables, name))
         return FALSE;
-    const Job *job = clues->job;
-    if (!environment_get(job->policy, name) && !is_assigned_in(job->argv, name)) {
+    const Task *task = clues->task;
+    if (!environment_get(task->policy, name) && !is_assigned_in(task->argv, name)) {
         g_auto(GStrv) session = presets_list("hints", "session");
         if (!text_matches_any(name, session))
             return TRUE;

@@ -19,14 +19,14 @@ typedef struct {
 } Clue;
 
 typedef struct {
-    const Job *job;
+    const Task *task;
     int workspace;          /* its root as the command left it; under --live, the checkout */
     GPtrArray *list;        /* of Clue, the likeliest first */
     GPtrArray *directories; /* in the workspace: where a message's relative path may start */
     GHashTable *variables;  /* for clues_is_withheld() */
 } Clues;
 
-Clues clues_new(const Job *job);
+Clues clues_new(const Task *task);
 void clues_clear(Clues *clues);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clues, clues_clear)
 

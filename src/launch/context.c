@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 
 #include "launch/input_links.h"
 #include "policy/config.h"
@@ -229,17 +229,18 @@ Sources *context_scan(const Context *context, GError **error)
                          error);
 }
 
-Wish context_wish(const Context *context, const Policy *policy, Request *request,
-                  const Sources *sources)
+ShareRequest context_share_request(const Context *context, const Policy *policy, Request *request,
+                                   const Sources *sources)
 {
-    return (Wish){.store = context->store,
-                  .settings = context->settings,
-                  .policy = policy,
-                  .request = request,
-                  .key = key_new(context->store, policy, request ? request->variables : NULL),
-                  .trusted = context->trusted_keys,
-                  .tree = sources->tree,
-                  .head = sources->head};
+    return (ShareRequest){
+        .store = context->store,
+        .settings = context->settings,
+        .policy = policy,
+        .request = request,
+        .fingerprint = fingerprint_new(context->store, policy, request ? request->variables : NULL),
+        .trusted = context->trusted_keys,
+        .tree = sources->tree,
+        .head = sources->head};
 }
 
 gint64 context_max_size(const Context *context)

@@ -48,8 +48,8 @@ gboolean context_open_for_check(Context *context, GError **error);
 Sources *context_scan(const Context *context, GError **error);
 
 /* Takes over `request`, which may be NULL. */
-Wish context_wish(const Context *context, const Policy *policy, Request *request,
-                  const Sources *sources);
+ShareRequest context_share_request(const Context *context, const Policy *policy, Request *request,
+                                   const Sources *sources);
 
 gint64 context_max_size(const Context *context);
 

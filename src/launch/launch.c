@@ -37,30 +37,30 @@ char *launch_find_downloads(const Store *store, const Rule *rule, gboolean share
     return dir_ensure(part, error) ? g_steal_pointer(&part) : NULL;
 }
 
-const char *launch_find_seed(const Job *job, const Rule *rule)
+const char *launch_find_seed(const Task *task, const Rule *rule)
 {
-    if (!rule->seed || !job->sources ||
-        (job->policy->backend->isolates && !foreign_below(rule->seed, FOREIGN_GLANCE)))
+    if (!rule->seed || !task->sources ||
+        (task->policy->backend->isolates && !foreign_below(rule->seed, FOREIGN_GLANCE)))
         return rule->seed;
     g_autofree char *group = g_strconcat("toolchain ", rule->source, NULL);
     g_auto(GStrv) manifests = presets_list(group, "manifest");
-    for (guint i = 0; i < tree_size(job->sources->tree); i++)
+    for (guint i = 0; i < tree_size(task->sources->tree); i++)
         if (g_strv_contains((const char **)manifests,
-                            path_name(tree_entry(job->sources->tree, i)->path)))
+                            path_name(tree_entry(task->sources->tree, i)->path)))
             return rule->seed;
     return NULL;
 }
 
 /* What is set up for the length of one launch. */
 typedef struct {
-    const Job *job;
+    const Task *task;
     Service *service;
     Downloads *downloads;
 } Setup;
 
 static char *provide_own(const Setup *setup, const Rule *rule, GError **error)
 {
-    const Store *store = setup->job->context->store;
+    const Store *store = setup->task->context->store;
     if (rule->kind != RULE_DOWNLOADS)
         return volume_open(store, rule->source, rule->kind == RULE_SHARED_VOLUME, error);
 
@@ -68,29 +68,29 @@ static char *provide_own(const Setup *setup, const Rule *rule, GError **error)
     g_autofree char *volume =
         launch_find_downloads(store, rule, !store->unshared && !rule->unshared, error);
     return volume && rule->own_layer ? downloads_add(setup->downloads, rule->source, volume,
-                                                     launch_find_seed(setup->job, rule), error)
+                                                     launch_find_seed(setup->task, rule), error)
                                      : g_steal_pointer(&volume);
 }
 
 static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 {
-    const Job *job = setup->job;
+    const Task *task = setup->task;
     char *source;
     /* Only a private copy is ever writable, never the stand-in itself. */
     gboolean is_git = rule->kind == RULE_WORKSPACE && g_str_equal(rule->source, ".git");
     if (is_git)
-        rule->access = job->git ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
-    if (is_git && job->git)
-        source = g_strdup(git_write_dir(job->git));
+        rule->access = task->git ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
+    if (is_git && task->git)
+        source = g_strdup(git_write_dir(task->git));
     else if (rule->kind == RULE_WORKSPACE)
-        source = g_build_filename(job->view.root, "workspace", rule->source, NULL);
+        source = g_build_filename(task->view.root, "workspace", rule->source, NULL);
     else if (rule->kind == RULE_CACHE)
-        source = path_join(job->view.root, "cache");
+        source = path_join(task->view.root, "cache");
     else if (setup->service && (rule->kind == RULE_RECORD || rule->kind == RULE_SOCKET))
         source =
             g_strdup(rule->kind == RULE_RECORD ? setup->service->view : setup->service->socket);
     else if (rule_is_volume(rule) || rule->kind == RULE_LENT)
-        source = job->provide ? job->provide(job, rule, error) : provide_own(setup, rule, error);
+        source = task->provide ? task->provide(task, rule, error) : provide_own(setup, rule, error);
     else
         return TRUE;
     g_free(rule->source);
@@ -99,16 +99,16 @@ static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 }
 
 /* The stand-ins are known only once the checkout has been scanned. */
-static void add_git_rules(const Job *job, GPtrArray *rules)
+static void add_git_rules(const Task *task, GPtrArray *rules)
 {
-    const Sources *sources = job->sources;
-    if (job->git)
-        git_write_add_rules(job->git, rules);
+    const Sources *sources = task->sources;
+    if (task->git)
+        git_write_add_rules(task->git, rules);
     if (sources->user)
         git_settings_extend(rules, sources->user);
     for (guint i = 0; i < sources->stand_ins->len; i++) {
         const char *path = sources->stand_ins->pdata[i];
-        g_autofree char *inside = path_join(job->policy->workspace, path);
+        g_autofree char *inside = path_join(task->policy->workspace, path);
         rules_add(rules, RULE_WORKSPACE, ACCESS_READ_ONLY, inside, path, ORIGIN_DEFAULT);
     }
     for (guint i = 0; i < sources->object_dirs->len; i += 2)
@@ -117,10 +117,10 @@ static void add_git_rules(const Job *job, GPtrArray *rules)
 }
 
 /* The policy knows what a glob matches in the checkout, but not among the stage's outputs. */
-static void add_output_masks(const Job *job, GPtrArray *rules)
+static void add_output_masks(const Task *task, GPtrArray *rules)
 {
-    const Policy *policy = job->policy;
-    g_autofree char *workspace = path_join(job->view.root, "workspace");
+    const Policy *policy = task->policy;
+    g_autofree char *workspace = path_join(task->view.root, "workspace");
     g_autoptr(GPtrArray) matches = strings_new();
     for (guint i = 0; i < policy->scope->denied->len; i++)
         if (glob_has_wildcard(policy->scope->denied->pdata[i]))
@@ -135,16 +135,16 @@ static void add_output_masks(const Job *job, GPtrArray *rules)
 
 static GPtrArray *bind_rules(const Setup *setup, GError **error)
 {
-    const Job *job = setup->job;
-    const Policy *policy = job->policy;
+    const Task *task = setup->task;
+    const Policy *policy = task->policy;
     g_autoptr(GPtrArray) rules = rules_new();
     for (guint i = 0; i < policy->rules->len; i++)
         rules_add_copy(rules, policy->rules->pdata[i]);
-    if (job->sources)
-        add_git_rules(job, rules);
-    if (job->view.root) {
+    if (task->sources)
+        add_git_rules(task, rules);
+    if (task->view.root) {
         g_autoptr(GPtrArray) repeated = rules_new();
-        add_output_masks(job, rules);
+        add_output_masks(task, rules);
         rules_rank(rules, repeated);
     }
     for (guint i = 0; i < policy->to_create->len; i++)
@@ -167,11 +167,11 @@ const char *launch_limit_name(const Ending *ending)
     return names[ending->limit];
 }
 
-static RemapMode remap_mode(const Job *job)
+static RemapMode remap_mode(const Task *task)
 {
     /* In a shell's prompt, a mapped path would be one that does not exist there. */
-    const char *fallback = job->is_shell ? "never" : "auto";
-    const char *mode = settings_text(job->context->settings, KEY_REMAP);
+    const char *fallback = task->is_shell ? "never" : "auto";
+    const char *mode = settings_text(task->context->settings, KEY_REMAP);
     mode = mode ? mode : fallback;
     return g_str_equal(mode, "auto")     ? REMAP_AUTO
            : g_str_equal(mode, "always") ? REMAP_ALWAYS
@@ -180,67 +180,67 @@ static RemapMode remap_mode(const Job *job)
 
 static gboolean execute(const Setup *setup, Network *network, Launched *launched, GError **error)
 {
-    const Job *job = setup->job;
+    const Task *task = setup->task;
     g_autoptr(GPtrArray) rules = bind_rules(setup, error);
-    const Policy *policy = job->policy;
-    const Store *store = job->context->store;
-    gboolean needs_place = !job->place && !job->view.shared && !policy->backend->isolates;
+    const Policy *policy = task->policy;
+    const Store *store = task->context->store;
+    gboolean needs_place = !task->place && !task->view.shared && !policy->backend->isolates;
     g_autoptr(Scratch) scratch = rules && needs_place ? scratch_new(store, error) : NULL;
     if (!rules || (needs_place && !scratch))
         return FALSE;
-    g_autofree char *root = g_strconcat(scratch ? scratch->path : job->place, "/root", NULL);
-    g_autofree char *kept = store_kept_dir(store, job->run);
+    g_autofree char *root = g_strconcat(scratch ? scratch->path : task->place, "/root", NULL);
+    g_autofree char *kept = store_kept_dir(store, task->run);
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
     g_autoptr(GPtrArray) variables = environment_list(policy, FALSE);
     g_ptr_array_add(variables, NULL);
-    g_autofree char *stage = job->view.root ? path_join(job->view.root, "workspace") : NULL;
-    g_autoptr(GPtrArray) probed = named_paths_list_private(job);
+    g_autofree char *stage = task->view.root ? path_join(task->view.root, "workspace") : NULL;
+    g_autoptr(GPtrArray) probed = named_paths_list_private(task);
     Launch launch = {.policy = policy,
                      .rules = rules,
-                     .argv = job->argv,
-                     .pipes = job->pipes,
+                     .argv = task->argv,
+                     .pipes = task->pipes,
                      .environment = (char **)variables->pdata,
                      .workspace = policy->workspace,
                      .directory = directory,
                      .network = network,
-                     .remap = remap_mode(job),
-                     .end_fd = job->view.end_fd,
-                     .end_mark = job->view.end_mark,
+                     .remap = remap_mode(task),
+                     .end_fd = task->view.end_fd,
+                     .end_mark = task->view.end_mark,
                      .sighting = &launched->sighting,
-                     .notes_programs = job->view.shared != NULL,
-                     .watched = stage ? job->view.watched : NULL,
+                     .notes_programs = task->view.shared != NULL,
+                     .watched = stage ? task->view.watched : NULL,
                      .stage = stage,
                      .probed = probed,
                      .store = store->path,
                      .root = root,
                      .kept = kept,
-                     .shared = job->view.shared,
-                     .has_overlay = job->view.has_overlay};
+                     .shared = task->view.shared,
+                     .has_overlay = task->view.has_overlay};
     if (!sandbox_execute(&launch, &launched->ending, error))
         return FALSE;
-    advice_give(job, &launched->ending, &launched->sighting);
+    advice_give(task, &launched->ending, &launched->sighting);
     return TRUE;
 }
 
 static gboolean execute_with_relay(const Setup *setup, Network *network, Report *report,
                                    Launched *launched, GError **error)
 {
-    if (!gateway_is_needed(setup->job->policy))
+    if (!gateway_is_needed(setup->task->policy))
         return execute(setup, network, launched, error);
-    g_autoptr(Gateway) gateway = traffic_start(setup->job, network, error);
+    g_autoptr(Gateway) gateway = traffic_start(setup->task, network, error);
     if (!gateway || !execute(setup, network, launched, error))
         return FALSE;
-    traffic_finish(setup->job, gateway, report);
+    traffic_finish(setup->task, gateway, report);
     return TRUE;
 }
 
-static Service *start_record(const Job *job, Launched *launched, GError **error)
+static Service *start_record(const Task *task, Launched *launched, GError **error)
 {
-    const Context *context = job->context;
-    const Policy *policy = job->policy;
+    const Context *context = task->context;
+    const Policy *policy = task->policy;
     ServiceRequest request = {.store = context->store,
                               .policy = policy,
-                              .run = job->run,
+                              .run = task->run,
                               .mode = settings_text(context->settings, KEY_RECORD_MODE),
                               .replay = settings_text(context->settings, KEY_REPLAY),
                               .held = &launched->holds,
@@ -249,41 +249,41 @@ static Service *start_record(const Job *job, Launched *launched, GError **error)
     if (!service)
         return NULL;
     g_autofree char *why = service->fallback ? g_strdup_printf(" (%s)", service->fallback) : NULL;
-    launched->record =
-        g_strdup_printf("record %s%s up to %s%s, as run %s", service->live ? "live" : "rendered",
-                        why ? why : "", label_name(policy->clearance.label),
-                        policy->capped ? " (capped by net_ceiling)" : "", job->run);
+    launched->record = g_strdup_printf("record %s%s up to %s%s, as run %s",
+                                       service->uses_fuse ? "live" : "rendered", why ? why : "",
+                                       label_name(policy->clearance.label),
+                                       policy->capped ? " (capped by net_ceiling)" : "", task->run);
     return service;
 }
 
-static void finish_record(const Job *job, Service *service, Launched *launched, Report *report)
+static void finish_record(const Task *task, Service *service, Launched *launched, Report *report)
 {
-    const char *mode = !service ? NULL : service->live ? "live" : "render";
+    const char *mode = !service ? NULL : service->uses_fuse ? "live" : "render";
     report_set(report, "replay", service ? service_finish(service, &launched->holds) : json_null());
     report_set(report, "record_mode", json_text(mode));
-    report_set(report, "run", json_string(job->run));
+    report_set(report, "run", json_string(task->run));
     report_set(report, "label", json_string(label_name(launched->holds.label)));
     g_clear_pointer(&service, service_free);
 }
 
-gboolean launch_job(const Job *job, Report *report, Launched *launched, GError **error)
+gboolean launch_task(const Task *task, Report *report, Launched *launched, GError **error)
 {
-    const Context *context = job->context;
-    const Policy *policy = job->policy;
+    const Context *context = task->context;
+    const Policy *policy = task->policy;
     *launched = (Launched){.holds = clearance_new(LABEL_PUBLIC)};
-    if (job->view.holds)
-        clearance_raise(&launched->holds, job->view.holds);
+    if (task->view.holds)
+        clearance_raise(&launched->holds, task->view.holds);
     g_autoptr(Network) network =
-        job->network || policy->net || !policy->backend->isolates ? NULL : network_start();
+        task->network || policy->net || !policy->backend->isolates ? NULL : network_start();
     g_autoptr(Downloads) downloads = downloads_new(context->store, policy_is_online(policy));
-    Setup setup = {.job = job, .downloads = downloads};
+    Setup setup = {.task = task, .downloads = downloads};
     if (!input_links_note_writable(context->store, policy, error))
         return FALSE;
-    if (policy->has_record && !(setup.service = start_record(job, launched, error)))
+    if (policy->has_record && !(setup.service = start_record(task, launched, error)))
         return FALSE;
-    if (job->status || launched->record)
-        observer_tell(context->observer, NOTICE_STATUS, "%s%s%s", job->status ? job->status : "",
-                      job->status && launched->record ? "; " : "",
+    if (task->status || launched->record)
+        observer_tell(context->observer, NOTICE_STATUS, "%s%s%s", task->status ? task->status : "",
+                      task->status && launched->record ? "; " : "",
                       launched->record ? launched->record : "");
 
     for (guint i = 0; i < policy->remarks->len; i++)
@@ -291,8 +291,8 @@ gboolean launch_job(const Job *job, Report *report, Launched *launched, GError *
 
     gint64 began = time_now(CLOCK_MONOTONIC);
     gboolean done =
-        execute_with_relay(&setup, network ? network : job->network, report, launched, error);
-    finish_record(job, setup.service, launched, report);
+        execute_with_relay(&setup, network ? network : task->network, report, launched, error);
+    finish_record(task, setup.service, launched, report);
     if (!done)
         return FALSE;
     launched->took_ms = (time_now(CLOCK_MONOTONIC) - began) / NS_PER_MS;

@@ -7,8 +7,8 @@
 #include "sandbox/sandbox.h"
 #include "workspace/workspace.h"
 
-typedef struct Job Job;
-struct Job {
+typedef struct Task Task;
+struct Task {
     const Context *context;
     const Policy *policy;
     const char *run; /* its id */
@@ -23,7 +23,7 @@ struct Job {
     const char *place;      /* a directory of the store that is this job's alone, or NULL */
     /* The host directory that stands behind a volume, downloads or a lent directory. If NULL, the
      * user's own volumes serve. */
-    char *(*provide)(const Job *job, const Rule *rule, GError **error);
+    char *(*provide)(const Task *task, const Rule *rule, GError **error);
     gpointer data;
 };
 
@@ -37,7 +37,7 @@ typedef struct {
 
 /* Runs the command, and fills in its part of `report`. Tells the user if the program could not
  * start, or a limit was hit. Sets *launched also when it fails. */
-gboolean launch_job(const Job *job, Report *report, Launched *launched, GError **error);
+gboolean launch_task(const Task *task, Report *report, Launched *launched, GError **error);
 void launched_clear(Launched *launched);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launched, launched_clear)
 
@@ -49,7 +49,7 @@ char *launch_find_downloads(const Store *store, const Rule *rule, gboolean share
 
 /* The rule's seed, or NULL. Where it would have to be copied, only a tree with one of the tool's
  * manifests gets it. */
-const char *launch_find_seed(const Job *job, const Rule *rule);
+const char *launch_find_seed(const Task *task, const Rule *rule);
 
 /* Whether a run sees this host path where it is. */
 gboolean launch_shows(const Policy *policy, const char *host);

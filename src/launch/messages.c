@@ -113,8 +113,8 @@ static void read_variables(Clues *clues, const char *line, const char *lower, gb
 /* `git stash` fails without a word if it cannot lock the index, and lint-staged starts with one. */
 static void read_silent_stash(Clues *clues, const char *text)
 {
-    char *const *argv = clues->job->argv;
-    g_autofree char *index = path_join(clues->job->policy->workspace, ".git/index");
+    char *const *argv = clues->task->argv;
+    g_autofree char *index = path_join(clues->task->policy->workspace, ".git/index");
     if ((!*text && g_str_equal(path_name(argv[0]), "git") && g_strcmp0(argv[1], "stash") == 0) ||
         strstr(text, "lint-staged failed due to a git error"))
         clues_add(clues, CLUE_WRITE, index, NULL);

@@ -32,31 +32,31 @@ static void add_script(GPtrArray *paths, const char *script)
         add_word(paths, *word);
 }
 
-GPtrArray *named_paths_list(const Job *job)
+GPtrArray *named_paths_list(const Task *task)
 {
     GPtrArray *paths = strings_new();
-    for (char *const *word = job->argv + 1; *word; word++) {
+    for (char *const *word = task->argv + 1; *word; word++) {
         gboolean is_script = *word[-1] == '-' && word[-1][1] != '-' && strchr(*word, ' ') &&
                              g_str_has_suffix(word[-1], "c");
         if (g_str_has_prefix(*word, "../")) {
-            g_autofree char *dir = path_join(job->policy->checkout, job->policy->directory);
+            g_autofree char *dir = path_join(task->policy->checkout, task->policy->directory);
             g_autofree char *path = path_join(dir, *word);
             add_path(paths, path);
         }
         (is_script ? add_script : add_word)(paths, *word);
     }
-    add_path(paths, environment_get(job->policy, "DESTDIR"));
-    add_path(paths, environment_get(job->policy, "PREFIX"));
+    add_path(paths, environment_get(task->policy, "DESTDIR"));
+    add_path(paths, environment_get(task->policy, "PREFIX"));
     return paths;
 }
 
-GPtrArray *named_paths_list_private(const Job *job)
+GPtrArray *named_paths_list_private(const Task *task)
 {
-    g_autoptr(GPtrArray) all = named_paths_list(job);
+    g_autoptr(GPtrArray) all = named_paths_list(task);
     GPtrArray *paths = strings_new();
     for (guint i = 0; i < all->len; i++) {
         const char *path = all->pdata[i];
-        const Rule *rule = rules_find(job->policy->rules, path);
+        const Rule *rule = rules_find(task->policy->rules, path);
         guint uses = 0;
         for (guint j = 0; j < all->len; j++)
             uses += path_below(all->pdata[j], path) || path_below(path, all->pdata[j]);

@@ -4,8 +4,8 @@
 #include "launch/launch.h"
 
 /* Those in its arguments, and in the variables that say where to install. */
-GPtrArray *named_paths_list(const Job *job);
+GPtrArray *named_paths_list(const Task *task);
 
 /* Those that lie in a directory which ends with the run, such as /tmp. One that is named twice is
  * left out: the command uses that one itself. */
-GPtrArray *named_paths_list_private(const Job *job);
+GPtrArray *named_paths_list_private(const Task *task);

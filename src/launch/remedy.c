@@ -119,20 +119,20 @@ static gboolean is_in_workspace(const Clues *clues, const char *path)
 
 static Remedy *for_ignored(const Clues *clues, const Clue *clue, const char *host)
 {
-    const Job *job = clues->job;
-    const Policy *policy = job->policy;
+    const Task *task = clues->task;
+    const Policy *policy = task->policy;
     const char *path = path_below(host, policy->checkout);
     /* What is among the sources was there, and the command has deleted it. */
-    if (!job->sources || path_has_git(path) || scope_is_hidden(policy->scope, path) ||
+    if (!task->sources || path_has_git(path) || scope_is_hidden(policy->scope, path) ||
         scope_is_input(policy->scope, path) ||
-        entry_if_attached(tree_find(job->sources->tree, path)) || !host_path_type(policy, host) ||
+        entry_if_attached(tree_find(task->sources->tree, path)) || !host_path_type(policy, host) ||
         is_build_product(path))
         return NULL;
     /* The outermost directory that is missing brings the file's neighbours too. */
     g_autofree char *lent = g_strdup(path);
     for (;;) {
         g_autofree char *dir = path_parent(lent);
-        if (is_in_workspace(clues, dir) || entry_if_attached(tree_find(job->sources->tree, dir)))
+        if (is_in_workspace(clues, dir) || entry_if_attached(tree_find(task->sources->tree, dir)))
             break;
         text_replace(&lent, dir);
     }
@@ -147,7 +147,7 @@ static Remedy *for_ignored(const Clues *clues, const Clue *clue, const char *hos
 
 static Remedy *for_host_read(const Clues *clues, const Clue *clue, const char *host)
 {
-    const Policy *policy = clues->job->policy;
+    const Policy *policy = clues->task->policy;
     const Rule *rule = rules_find(policy->rules, host);
     /* A path in /tmp that is only mentioned may be the command's own. */
     if (rule && (rule->kind != RULE_SCRATCH ||
@@ -164,7 +164,7 @@ static Remedy *for_host_read(const Clues *clues, const Clue *clue, const char *h
 /* The run has a home of its own, in which a grant of the user's appears too. */
 static Remedy *for_home_read(const Clues *clues, const Clue *clue)
 {
-    const Policy *policy = clues->job->policy;
+    const Policy *policy = clues->task->policy;
     g_autofree char *inside = g_canonicalize_filename(clue->text, "/");
     const Rule *rule = rules_find(policy->rules, inside);
     if (clue->kind != CLUE_READ || !policy->backend->fixes_paths || !rule ||
@@ -177,7 +177,7 @@ static Remedy *for_home_read(const Clues *clues, const Clue *clue)
 
 static Remedy *for_read(const Clues *clues, const Clue *clue)
 {
-    const Policy *policy = clues->job->policy;
+    const Policy *policy = clues->task->policy;
     if (path_below(clue->text, POLICY_HOME))
         return for_home_read(clues, clue);
     g_autoptr(GPtrArray) hosts = strings_new();
@@ -203,16 +203,16 @@ static Remedy *for_read(const Clues *clues, const Clue *clue)
 }
 
 /* `mkdir -p` names only the first directory that it could not make, such as "/home". */
-static char *find_typed_target(const Job *job, const Clue *clue, const char *host)
+static char *find_typed_target(const Task *task, const Clue *clue, const char *host)
 {
-    g_autoptr(GPtrArray) typed = named_paths_list(job);
+    g_autoptr(GPtrArray) typed = named_paths_list(task);
     for (guint i = typed->len; i-- > 0;) {
         const char *path = typed->pdata[i];
         gboolean is_above = path_below(host, path) && !g_str_equal(host, path);
-        if (path_below(path, job->policy->checkout) || (!is_above && !path_below(path, host)))
+        if (path_below(path, task->policy->checkout) || (!is_above && !path_below(path, host)))
             continue;
         Target target = {.is_directory = is_above || clue->kind == CLUE_MKDIR, .is_typed = TRUE};
-        char *grant = host_path_for_writing(job->policy, path, target);
+        char *grant = host_path_for_writing(task->policy, path, target);
         if (grant)
             return grant;
     }
@@ -226,15 +226,15 @@ static char *find_prefix(const Clues *clues, const char *host)
         return NULL;
     g_autofree char *usual = path_join(g_get_home_dir(), ".local");
     Target target = {.is_directory = TRUE, .is_typed = g_str_equal(prefix, usual)};
-    return host_path_for_writing(clues->job->policy, prefix, target);
+    return host_path_for_writing(clues->task->policy, prefix, target);
 }
 
 /* `inner` is the path in the checkout, or NULL. --git-write leaves submodules read-only. */
-static Remedy *for_git_write(const Job *job, const char *inner)
+static Remedy *for_git_write(const Task *task, const char *inner)
 {
-    const Policy *policy = job->policy;
+    const Policy *policy = task->policy;
     gboolean is_own = inner && path_below(inner, ".git");
-    if (is_own && job->git)
+    if (is_own && task->git)
         return NULL;
     gboolean would_work = is_own && !policy->live && !policy->hermetic && !policy->git_write &&
                           policy->backend->isolates && !policy->scope->without_git;
@@ -246,19 +246,19 @@ static Remedy *for_git_write(const Job *job, const char *inner)
 
 static Remedy *for_write(const Clues *clues, const Clue *clue)
 {
-    const Job *job = clues->job;
-    const Policy *policy = job->policy;
-    const char *common_dir = job->context->checkout->common_dir;
+    const Task *task = clues->task;
+    const Policy *policy = task->policy;
+    const char *common_dir = task->context->checkout->common_dir;
     g_autofree char *host = find_on_host(policy, clue->text, clues->directories->pdata[0]);
     const char *inner = path_below(host, policy->checkout);
     if (common_dir && ((inner && path_has_git(inner)) || path_below(host, common_dir)))
-        return for_git_write(job, inner);
+        return for_git_write(task, inner);
 
     const Rule *rule = rules_find(policy->rules, host);
     if (inner || (rule && rule->kind != RULE_SCRATCH &&
                   (rule->kind != RULE_HOST || rule->access != ACCESS_READ_ONLY)))
         return NULL;
-    g_autofree char *grant = find_typed_target(job, clue, host);
+    g_autofree char *grant = find_typed_target(task, clue, host);
     if (!grant)
         grant = find_prefix(clues, host);
     if (!grant)
@@ -283,13 +283,13 @@ Remedy *remedy_find(const Clues *clues, const Clue *clue, gboolean has_failed)
                                                                 : for_read(clues, clue);
 }
 
-Remedy *remedy_for_lost(const Job *job, const char *written)
+Remedy *remedy_for_lost(const Task *task, const char *written)
 {
     g_autofree char *path = g_canonicalize_filename(written, "/");
     Target target = {.is_directory = g_str_has_suffix(written, "/"), .is_typed = TRUE};
-    g_autofree char *grant = host_path_for_writing(job->policy, path, target);
-    return remedy_new(grant ? add_flag(job->policy, "--rw", grant, FALSE)
+    g_autofree char *grant = host_path_for_writing(task->policy, path, target);
+    return remedy_new(grant ? add_flag(task->policy, "--rw", grant, FALSE)
                             : g_strdup("name a path in the checkout"),
                       "what the command wrote to '%s' is lost, as '%s' is the run's own", path,
-                      rules_find(job->policy->rules, path)->path);
+                      rules_find(task->policy->rules, path)->path);
 }

@@ -13,7 +13,7 @@ typedef struct {
 Remedy *remedy_find(const Clues *clues, const Clue *clue, gboolean has_failed);
 
 /* For one of a Sighting's `written`. Never NULL. */
-Remedy *remedy_for_lost(const Job *job, const char *written);
+Remedy *remedy_for_lost(const Task *task, const char *written);
 
 void remedy_free(Remedy *remedy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remedy, remedy_free)

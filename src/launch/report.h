@@ -17,7 +17,7 @@ enum {
 /* How berth itself is to end after a command. */
 typedef struct {
     int status;
-    gboolean by_key; /* Ctrl-C killed the command */
+    gboolean by_ctrl_c; /* Ctrl-C killed the command */
 } Exit;
 
 /* Sets the figure `name` to the time since the last mark. */

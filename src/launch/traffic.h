@@ -5,7 +5,7 @@
 #include "sandbox/net/gateway.h"
 
 /* Starts the relay, and tells where the ports are published. */
-Gateway *traffic_start(const Job *job, Network *network, GError **error);
+Gateway *traffic_start(const Task *task, Network *network, GError **error);
 
 /* After the command. Tells what was refused or failed, and sets the report's "network". */
-void traffic_finish(const Job *job, Gateway *gateway, Report *report);
+void traffic_finish(const Task *task, Gateway *gateway, Report *report);

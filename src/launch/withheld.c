@@ -16,9 +16,9 @@ enum {
 };
 
 /* Whether the checkout has yet to be told `hint`, which then counts as told. */
-static gboolean is_news(const Job *job, const char *hint)
+static gboolean is_news(const Task *task, const char *hint)
 {
-    g_autofree char *file = path_join(job->context->store->checkout_dir, TOLD_FILE);
+    g_autofree char *file = path_join(task->context->store->checkout_dir, TOLD_FILE);
     g_autofree char *told = file_read_text(file);
     g_autofree char *id = hash_text_to_id(hint);
     if (told && strstr(told, id))
@@ -29,32 +29,32 @@ static gboolean is_news(const Job *job, const char *hint)
 }
 
 /* A source that was added during the run is not inside either. */
-static gboolean is_confirmed(const Job *job, const Remedy *remedy)
+static gboolean is_confirmed(const Task *task, const Remedy *remedy)
 {
     gboolean is_source = FALSE;
     return !remedy->ignored ||
-           (checkout_has_sources(job->context->checkout, remedy->ignored, &is_source, NULL) &&
+           (checkout_has_sources(task->context->checkout, remedy->ignored, &is_source, NULL) &&
             !is_source);
 }
 
 /* `cures` holds those that this run has told. */
-static void tell(const Job *job, const Remedy *remedy, gboolean repeats, GPtrArray *cures)
+static void tell(const Task *task, const Remedy *remedy, gboolean repeats, GPtrArray *cures)
 {
     if (cures->len >= MAX_HINTS || strings_contain(cures, remedy->cure) ||
-        !(is_news(job, remedy->cure) || repeats) || !is_confirmed(job, remedy))
+        !(is_news(task, remedy->cure) || repeats) || !is_confirmed(task, remedy))
         return;
     strings_add_once(cures, remedy->cure);
-    observer_tell(job->context->observer, NOTICE_WARNING, "%s; %s", remedy->cause, remedy->cure);
+    observer_tell(task->context->observer, NOTICE_WARNING, "%s; %s", remedy->cause, remedy->cure);
 }
 
-static void follow_clues(const Job *job, const Ending *ending, const Sighting *sighting,
+static void follow_clues(const Task *task, const Ending *ending, const Sighting *sighting,
                          GPtrArray *cures)
 {
     gboolean has_failed = ending->status != 0;
-    g_auto(Clues) clues = clues_new(job);
-    const char *program = job->argv[0];
+    g_auto(Clues) clues = clues_new(task);
+    const char *program = task->argv[0];
     if (ending->exec_errno == ENOENT && strchr(program, '/') && !strstr(program, "../") &&
-        (*program != '/' || path_below(program, job->policy->workspace)))
+        (*program != '/' || path_below(program, task->policy->workspace)))
         clues_add(&clues, CLUE_READ, program, NULL);
     clues_read_messages(&clues, sighting->messages, has_failed);
     clues_read_build_files(&clues, sighting->opened);
@@ -62,38 +62,39 @@ static void follow_clues(const Job *job, const Ending *ending, const Sighting *s
         const Clue *clue = clues.list->pdata[i];
         g_autoptr(Remedy) remedy = remedy_find(&clues, clue, has_failed);
         if (remedy)
-            tell(job, remedy, has_failed && !clue->file, cures);
+            tell(task, remedy, has_failed && !clue->file, cures);
     }
 }
 
-static void mention_outlived(const Job *job, const GPtrArray *outlived)
+static void mention_outlived(const Task *task, const GPtrArray *outlived)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(outlived->len, MAX_NAMED); i++)
         g_string_append_printf(names, "%s'%s'", i ? ", " : "", (char *)outlived->pdata[i]);
     if (outlived->len > MAX_NAMED)
         g_string_append_printf(names, " and %u more", outlived->len - MAX_NAMED);
-    g_autofree char *command = text_quote_command(job->argv);
-    if (is_news(job, command))
-        observer_tell(job->context->observer, NOTICE_WARNING,
+    g_autofree char *command = text_quote_command(task->argv);
+    if (is_news(task, command))
+        observer_tell(task->context->observer, NOTICE_WARNING,
                       "background processes were ended with the command: %s; start and use them "
                       "in one run, or wait for them",
                       names->str);
 }
 
-void withheld_mention(const Job *job, const Ending *ending, const Sighting *sighting)
+void withheld_mention(const Task *task, const Ending *ending, const Sighting *sighting)
 {
     g_autoptr(GPtrArray) cures = strings_new();
     for (guint i = 0; i < sighting->written->len; i++) {
-        g_autoptr(Remedy) remedy = remedy_for_lost(job, sighting->written->pdata[i]);
-        tell(job, remedy, TRUE, cures);
+        g_autoptr(Remedy) remedy = remedy_for_lost(task, sighting->written->pdata[i]);
+        tell(task, remedy, TRUE, cures);
     }
-    follow_clues(job, ending, sighting, cures);
+    follow_clues(task, ending, sighting, cures);
     if (sighting->outlived->len > 0)
-        mention_outlived(job, sighting->outlived);
-    if (ending->status != 0 && job->policy->scope->without_git && job->context->checkout->git_dir &&
+        mention_outlived(task, sighting->outlived);
+    if (ending->status != 0 && task->policy->scope->without_git &&
+        task->context->checkout->git_dir &&
         (strstr(sighting->messages->str, "git repository") ||
          strstr(sighting->messages->str, ".git")))
-        observer_tell(job->context->observer, NOTICE_WARNING,
+        observer_tell(task->context->observer, NOTICE_WARNING,
                       ".git was left out: history would reveal a denied file");
 }

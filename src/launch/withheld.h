@@ -6,4 +6,4 @@
 
 #include "launch/launch.h"
 
-void withheld_mention(const Job *job, const Ending *ending, const Sighting *sighting);
+void withheld_mention(const Task *task, const Ending *ending, const Sighting *sighting);

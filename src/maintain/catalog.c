@@ -42,19 +42,19 @@ static void find_damaged(Item *item, const char *reason)
     distrust(item, g_strdup(reason));
 }
 
-static void take_anchor(Item *item, const json_t *record)
+static void take_anchor(Item *item, const json_t *metadata)
 {
-    item->anchor = json_incref(json_object_get(record, "anchor"));
+    item->anchor = json_incref(json_object_get(metadata, "anchor"));
     item->checkout = anchor_path(item->anchor);
-    item->status = item->anchor ? STATUS_LIVE : STATUS_SHARED;
+    item->status = item->anchor ? STATUS_PRESENT : STATUS_SHARED;
 }
 
 static void read_volume(const Store *store, Item *item)
 {
-    g_autofree char *file = path_join(item->dir, VOLUME_RECORD);
-    g_autoptr(json_t) record = json_read(file);
-    g_autofree char *expected = volume_dir_from_record(store, record);
-    take_anchor(item, record);
+    g_autofree char *file = path_join(item->dir, VOLUME_FILE);
+    g_autoptr(json_t) metadata = json_read(file);
+    g_autofree char *expected = volume_dir_from_metadata(store, metadata);
+    take_anchor(item, metadata);
     item->in_use = lock_is_held(item->dir);
     if (!expected)
         find_damaged(item, "its record is missing or damaged");
@@ -82,11 +82,11 @@ static void read_state(const Store *store, Item *item)
 {
     g_autofree char *states = path_parent(item->dir);
     g_autofree char *owner = path_parent(states);
-    g_autofree char *file = path_join(owner, CHECKOUT_RECORD);
+    g_autofree char *file = path_join(owner, CHECKOUT_FILE);
     g_autofree char *draft = path_join(item->dir, "draft");
-    g_autoptr(json_t) record = json_read(file);
+    g_autoptr(json_t) metadata = json_read(file);
     g_autoptr(Manifest) base = workspace_dir_load_base(store, item->dir);
-    take_anchor(item, record);
+    take_anchor(item, metadata);
     item->manifest = manifest_load(store, draft);
     if (item->manifest || base)
         take_manifest(item, item->manifest ? item->manifest : base);
@@ -222,7 +222,7 @@ void catalog_measure(Catalog *catalog)
 
 static void prove(Item *item, const char *current)
 {
-    if (item->status != STATUS_LIVE)
+    if (item->status != STATUS_PRESENT)
         return;
     char *reason = NULL;
     char *moved = NULL;

@@ -12,7 +12,7 @@ typedef enum {
 
 typedef enum {
     STATUS_CURRENT,
-    STATUS_LIVE,
+    STATUS_PRESENT,
     STATUS_SHARED,
     STATUS_ORPHAN,
     STATUS_UNSAFE,
@@ -46,7 +46,7 @@ typedef struct {
     gint64 kept;  /* the bytes in kept/, which is no item and is never evicted */
 } Catalog;
 
-/* Reads the records only. An item of a checkout is STATUS_LIVE until it has been proved. */
+/* Reads the records only. An item of a checkout is STATUS_PRESENT until it has been proved. */
 Catalog *catalog_read(const Store *store);
 void catalog_measure(Catalog *catalog);
 

@@ -19,7 +19,7 @@ typedef struct {
     int layer;
 } Known;
 
-static char *find_record(const Item *snapshot)
+static char *find_metadata(const Item *snapshot)
 {
     return path_join(snapshot->dir, "contents");
 }
@@ -30,9 +30,9 @@ static int open_layer(const Item *snapshot)
     return file_open_at(AT_FDCWD, layer, O_PATH | O_DIRECTORY, 0);
 }
 
-gboolean contents_are_recorded(const Item *snapshot)
+gboolean contents_are_saved(const Item *snapshot)
 {
-    g_autofree char *file = find_record(snapshot);
+    g_autofree char *file = find_metadata(snapshot);
     return access(file, F_OK) == 0;
 }
 
@@ -75,7 +75,7 @@ static gboolean list(Tree *tree, int dir, const char *path, const GArray *known,
     return TRUE;
 }
 
-static Tree *take_stock(int layer, const GArray *known, GError **error)
+static Tree *list_contents(int layer, const GArray *known, GError **error)
 {
     g_autoptr(Tree) tree = tree_new();
     if (!list(tree, layer, "", known, error))
@@ -131,19 +131,19 @@ static void known_clear(gpointer data)
     fd_close(&known->layer);
 }
 
-gboolean contents_record(const Store *store, const Item *snapshot, const GPtrArray *others,
-                         GError **error)
+gboolean contents_save(const Store *store, const Item *snapshot, const GPtrArray *others,
+                       GError **error)
 {
     g_autoptr(GArray) known = g_array_new(FALSE, FALSE, sizeof(Known));
     g_array_set_clear_func(known, known_clear);
     for (guint i = 0; i < others->len; i++) {
-        g_autofree char *file = find_record(others->pdata[i]);
+        g_autofree char *file = find_metadata(others->pdata[i]);
         Tree *tree = tree_load(file);
         if (tree)
             g_array_append_val(known, ((Known){tree, open_layer(others->pdata[i])}));
     }
     auto_fd int layer = open_layer(snapshot);
-    g_autoptr(Tree) tree = take_stock(layer, known, error);
+    g_autoptr(Tree) tree = list_contents(layer, known, error);
     g_autoptr(Scratch) scratch = tree && known->len > 0 ? scratch_new(store, NULL) : NULL;
     g_autofree char *temporary = scratch ? path_join(scratch->path, "link") : NULL;
     for (guint i = 0; scratch && i < tree_size(tree); i++)
@@ -151,7 +151,7 @@ gboolean contents_record(const Store *store, const Item *snapshot, const GPtrArr
             share(tree_entry(tree, i), layer, &g_array_index(known, Known, j), temporary);
 
     /* Its directory's time tells when a snapshot was last used. */
-    g_autofree char *file = find_record(snapshot);
+    g_autofree char *file = find_metadata(snapshot);
     struct stat st;
     if (!tree || stat(snapshot->dir, &st) < 0 || !tree_save(tree, file, error))
         return FALSE;
@@ -161,13 +161,13 @@ gboolean contents_record(const Store *store, const Item *snapshot, const GPtrArr
 
 char *contents_verify(const Item *snapshot)
 {
-    g_autofree char *file = find_record(snapshot);
+    g_autofree char *file = find_metadata(snapshot);
     g_autoptr(Tree) recorded = tree_load(file);
     if (!recorded)
         return g_strdup("the list of its contents is damaged");
     auto_fd int layer = open_layer(snapshot);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Tree) present = take_stock(layer, NULL, &error);
+    g_autoptr(Tree) present = list_contents(layer, NULL, &error);
     if (error || !present)
         return g_strdup(error ? error->message : "it cannot be read");
     g_autoptr(GArray) changes = tree_diff(recorded, present);

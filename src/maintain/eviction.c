@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 #include "share/rule.h"
 
 #define WEEK (NS_PER_SECOND * 7 * 24 * 60 * 60)
@@ -124,12 +124,12 @@ static gboolean is_superseded(const Item *item, GHashTable *counts)
     gboolean stays = count(counts, g_strdup(owner)) == 0;
     for (guint i = 0; i < snapshot->steps->len; i++) {
         const Step *step = snapshot->steps->pdata[i];
-        if (rule_judge(&(Offer){.snapshot = snapshot, .step = step}, NULL).miss)
+        if (rule_judge(&(Candidate){.snapshot = snapshot, .step = step}, NULL).miss)
             continue;
-        g_autofree char *key = key_id(step->key);
+        g_autofree char *fingerprint = fingerprint_id(step->fingerprint);
         g_autofree char *name =
-            g_strdup_printf("%s\n%s %s %s %d%d%d %s", owner, step->line, key, step->special,
-                            step->is_partial, snapshot->shared, snapshot->tied, denied);
+            g_strdup_printf("%s\n%s %s %s %d%d%d %s", owner, step->line, fingerprint, step->special,
+                            step->is_partial, snapshot->shared, snapshot->names_real_paths, denied);
         if (count(counts, g_strconcat(name, "\nversion ", step->inputs_id, NULL)) > 0)
             continue;
         stays |= count(counts, g_strconcat(name, "\nbranch ", snapshot->branch, NULL)) == 0;

@@ -36,18 +36,18 @@ static void note_repair(json_t *finding, gboolean done, const char *what)
 }
 
 /* A checkout's record and those of its volumes each name it, so any one restores the others. */
-static gboolean rebuild_record(const Store *store, const Item *item)
+static gboolean rebuild_metadata(const Store *store, const Item *item)
 {
     g_autofree char *group = path_parent(item->dir);
     g_autofree char *owner = path_parent(group);
     g_autofree char *project = store_project_dir(store, path_name(owner));
     if (g_str_equal(owner, project))
-        return volume_write_record(item->dir, item->group, NULL, path_name(owner), NULL);
+        return volume_write_metadata(item->dir, item->group, NULL, path_name(owner), NULL);
     g_autoptr(json_t) anchor = index_read_anchor(owner);
     if (!anchor && g_str_equal(store->checkout_dir, owner))
         anchor = store_anchor_checkout(store, NULL);
     if (anchor && item->kind == ITEM_VOLUME)
-        return volume_write_record(item->dir, item->group, anchor, NULL, NULL);
+        return volume_write_metadata(item->dir, item->group, anchor, NULL, NULL);
     /* Whether it had --no-share is lost with the record, so the careful answer is taken. */
     return anchor && store_write_checkout(owner, anchor, TRUE, 0, NULL);
 }
@@ -67,7 +67,7 @@ static char *examine_snapshot(const Fsck *fsck, const Item *item)
         return g_strdup("the machine stopped before it was on disk");
     if (snapshot && !manifest_has_layers(snapshot))
         return g_strdup("one of its layers is missing");
-    return contents_are_recorded(item) ? contents_verify(item) : NULL;
+    return contents_are_saved(item) ? contents_verify(item) : NULL;
 }
 
 static gboolean stands_on_broken(const Fsck *fsck, const Item *item)
@@ -115,7 +115,7 @@ static void examine_snapshots(Fsck *fsck, const Catalog *catalog, GPtrArray *doo
 
 static gboolean finish_run(const Fsck *fsck, const Item *item)
 {
-    if (item->status == STATUS_LIVE || item->status == STATUS_CURRENT) {
+    if (item->status == STATUS_PRESENT || item->status == STATUS_CURRENT) {
         Observer *observer = fsck->context->observer;
         g_autoptr(Context) there = context_new(item->checkout, observer, NULL);
         g_autoptr(Workspace) workspace =
@@ -207,7 +207,7 @@ json_t *fsck_examine(Context *context, gboolean repair, GError **error)
         if (item->status == STATUS_UNSAFE && !(item->kind == ITEM_SNAPSHOT && item->damaged) &&
             !item->in_use)
             note_repair(find(&fsck, item->dir, TRUE, item->reason),
-                        repair && item->damaged && rebuild_record(fsck.store, item),
+                        repair && item->damaged && rebuild_metadata(fsck.store, item),
                         "record rebuilt");
     }
     catalog_prove(catalog, NULL);

@@ -41,8 +41,8 @@ static gboolean user_has_gone(const Store *store, const char *users, const char 
     if (!g_str_has_prefix(name, USER_REPOSITORY))
         return TRUE;
     g_autofree char *file = path_join(users, name);
-    g_autoptr(json_t) record = json_read(file);
-    return anchor_has_gone(json_object_get(record, "anchor"), users);
+    g_autoptr(json_t) metadata = json_read(file);
+    return anchor_has_gone(json_object_get(metadata, "anchor"), users);
 }
 
 static char *name_users(const Store *store, const char *id)

@@ -153,14 +153,14 @@ void removal_forget_checkouts(const Store *store)
     g_auto(GStrv) names = dir_list_at(AT_FDCWD, checkouts);
     for (char **name = names; name && *name; name++) {
         g_autofree char *dir = path_join(checkouts, *name);
-        g_autofree char *file = path_join(dir, CHECKOUT_RECORD);
+        g_autofree char *file = path_join(dir, CHECKOUT_FILE);
         auto_fd int lock = lock_dir(dir, LOCK_EX | LOCK_NB);
         if (lock < 0 || !remove_if_empty(lock, WORKSPACES) || !remove_if_empty(lock, "volumes"))
             continue;
-        g_autoptr(json_t) record = json_read(file);
+        g_autoptr(json_t) metadata = json_read(file);
         g_autofree char *reason = NULL;
         g_autofree char *moved = NULL;
-        const json_t *anchor = json_object_get(record, "anchor");
+        const json_t *anchor = json_object_get(metadata, "anchor");
         g_autofree char *id = anchor_id(anchor);
         if (g_strcmp0(id, *name) == 0 &&
             anchor_prove(anchor, dir, &moved, &reason) == PRESENCE_GONE)

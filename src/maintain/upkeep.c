@@ -11,7 +11,7 @@
 #include "maintain/eviction.h"
 #include "maintain/projects.h"
 #include "maintain/removal.h"
-#include "store/offers.h"
+#include "store/step_index.h"
 
 enum {
     LOWEST_PRIORITY = 19,
@@ -32,12 +32,12 @@ static int compare_use(gconstpointer left, gconstpointer right)
     return (a->last_use < b->last_use) - (a->last_use > b->last_use);
 }
 
-static void record_contents(const Catalog *catalog)
+static void save_contents(const Catalog *catalog)
 {
     for (guint i = 0; i < catalog->items->len; i++) {
         const Item *item = catalog->items->pdata[i];
         if (item->kind != ITEM_SNAPSHOT || item->status == STATUS_UNSAFE ||
-            contents_are_recorded(item))
+            contents_are_saved(item))
             continue;
         g_autofree char *parent = path_parent(item->dir);
         g_autoptr(GPtrArray) others = g_ptr_array_new();
@@ -46,7 +46,7 @@ static void record_contents(const Catalog *catalog)
                 g_ptr_array_add(others, catalog->items->pdata[j]);
         g_ptr_array_sort(others, compare_use);
         g_ptr_array_set_size(others, (gint)MIN(others->len, MAX_COMPARED));
-        contents_record(catalog->store, item, others, NULL);
+        contents_save(catalog->store, item, others, NULL);
     }
 }
 
@@ -80,10 +80,10 @@ static void evict(const Store *store, gint64 max_size)
     g_autoptr(Plan) plan = plan_new(catalog);
     plan_add_until_fits(plan, catalog, &(Target){max_size, NULL, TRUE});
     carry_out(store, plan);
-    g_autoptr(json_t) record =
+    g_autoptr(json_t) metadata =
         json_pack("{sI sI sI sI}", "at", (json_int_t)began, "took", (json_int_t)took, "bytes",
                   (json_int_t)plan->bytes, "kept", (json_int_t)catalog->kept);
-    json_write(file, record, NULL);
+    json_write(file, metadata, NULL);
 }
 
 static void keep_up(const Store *store, gint64 max_size)
@@ -91,13 +91,13 @@ static void keep_up(const Store *store, gint64 max_size)
     store_sweep(store);
     g_autoptr(Catalog) catalog = catalog_read(store);
     /* Before the older ones go: their records spare most of the hashing. */
-    record_contents(catalog);
+    save_contents(catalog);
     g_autoptr(Plan) plan = plan_new(catalog);
     plan_add_superseded(plan, catalog);
     projects_plan_forgotten(plan, catalog, NULL);
     carry_out(store, plan);
     evict(store, max_size);
-    offers_sweep(store);
+    step_index_sweep(store);
 }
 
 static void pass_on(const Store *store, gint64 max_size, Observer *observer)

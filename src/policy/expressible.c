@@ -18,20 +18,20 @@ static const Rule *find_writable(const GPtrArray *writable, const char *host)
     return NULL;
 }
 
-static char *object_within(const Rule *rule, const Rule *holder)
+static char *describe_nesting(const Rule *rule, const Rule *holder)
 {
     return g_strdup_printf("%s '%s' (%s) within the read-write '%s' (%s)",
                            rule->access == ACCESS_DENY ? "deny" : "keep read-only", rule->path,
                            rule->origin, holder->path, holder->origin);
 }
 
-static char *object_to_mask(const Rule *rule, const Rule *above)
+static char *find_mask_obstacle(const Rule *rule, const Rule *above)
 {
     /* A whole grant that is denied is just not mapped into the home. */
     if (above && g_str_equal(above->path, POLICY_HOME) && !g_str_equal(rule->path, rule->source))
         return NULL;
     if (above && above->access == ACCESS_READ_WRITE)
-        return object_within(rule, above);
+        return describe_nesting(rule, above);
     /* Its names could still be listed. For berth's own that is a caveat. */
     if (above && !g_str_has_prefix(rule->origin, ORIGIN_DEFAULT) &&
         (above->kind != RULE_HOST || g_file_test(rule->source, G_FILE_TEST_IS_DIR)))
@@ -40,22 +40,22 @@ static char *object_to_mask(const Rule *rule, const Rule *above)
     return NULL;
 }
 
-static char *object_to(const Policy *policy, const Rule *rule, const Rule *above,
-                       const GPtrArray *writable)
+static char *find_obstacle(const Policy *policy, const Rule *rule, const Rule *above,
+                           const GPtrArray *writable)
 {
     gboolean restricts = rule->access != ACCESS_READ_WRITE;
     const char *host = rule->kind == RULE_HOST || rule->kind == RULE_MASK ? rule->source : NULL;
     const Rule *holder = restricts && host ? find_writable(writable, host) : NULL;
     if (holder)
-        return object_within(rule, holder);
+        return describe_nesting(rule, holder);
     if (rule->kind == RULE_MASK)
-        return object_to_mask(rule, above);
+        return find_mask_obstacle(rule, above);
     if (rule->kind == RULE_LINK)
         return NULL;
     /* The stand-in for .git is moved out of the stage for the run. */
     if (restricts && above && above->access == ACCESS_READ_WRITE &&
         (above->kind == RULE_HOST || (rule->kind == RULE_WORKSPACE && !path_has_git(rule->path))))
-        return object_within(rule, above);
+        return describe_nesting(rule, above);
 
     gboolean is_volume = rule_is_volume(rule) || (rule->kind == RULE_SCRATCH && !restricts &&
                                                   !g_str_equal(rule->origin, ORIGIN_DEFAULT));
@@ -82,7 +82,7 @@ gboolean expressible_check(const Policy *policy, const GPtrArray *rules, GError 
     for (guint i = 0; i < rules->len; i++) {
         const Rule *rule = rules->pdata[i];
         g_autofree char *objection =
-            object_to(policy, rule, rules_enter(enclosing, rule), writable);
+            find_obstacle(policy, rule, rules_enter(enclosing, rule), writable);
         if (objection)
             return error_set(error,
                              "Landlock cannot %s; change the policy, or use --backend namespaces",

@@ -79,7 +79,7 @@ gboolean network_grants_add(Policy *policy, const Settings *settings, Purpose pu
         if (!add_published(policy, setting, error))
             return FALSE;
     const char *origin = policy_find_network_grant(policy);
-    return !origin || policy->backend->isolates || purpose == PURPOSE_KEY ||
+    return !origin || policy->backend->isolates || purpose == PURPOSE_FINGERPRINT ||
            error_set(error,
                      "the %s back end cannot %s (%s); use --backend namespaces, or --net for the "
                      "host's whole network",

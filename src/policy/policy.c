@@ -282,7 +282,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         git_rules_complete_live(policy, checkout);
     git_settings_add(policy);
     rules_rank(policy->rules, policy->idle);
-    return purpose == PURPOSE_KEY || expressible_check(policy, policy->rules, error)
+    return purpose == PURPOSE_FINGERPRINT || expressible_check(policy, policy->rules, error)
                ? g_steal_pointer(&policy)
                : NULL;
 }

@@ -71,7 +71,8 @@ typedef struct {
 
 typedef enum {
     PURPOSE_RUN,
-    PURPOSE_KEY,   /* only to learn the key that a run would have, so a checkout is not needed */
+    PURPOSE_FINGERPRINT, /* only to learn the key that a run would have, so a checkout is not needed
+                          */
     PURPOSE_CHECK, /* nothing of the caller's that varies gets in, and nothing written lasts */
     PURPOSE_CHECK_WITH_GIT,
 } Purpose;

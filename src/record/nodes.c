@@ -3,13 +3,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "record/place.h"
+#include "record/node_kind.h"
 
 /* A node is a Place in its low bits, and above them a domain's index, a version's id, a recall's
  * number or the serial number of a summary. */
 enum {
-    PLACE_BITS = 4,
-    REFUSED = 8, /* with PLACE_ENTRY: a node that shows neither size nor time */
+    KIND_BITS = 4,
+    REFUSED = 8, /* with NODE_ENTRY: a node that shows neither size nor time */
 };
 
 typedef struct {
@@ -18,19 +18,19 @@ typedef struct {
     GBytes *text;
 } Summaries;
 
-static guint64 make_node(guint place, guint64 number)
+static guint64 make_node(guint kind, guint64 number)
 {
-    return number << PLACE_BITS | place;
+    return number << KIND_BITS | kind;
 }
 
-static Place place_of(guint64 node)
+static NodeKind kind_of(guint64 node)
 {
     return node % REFUSED;
 }
 
 static guint64 number_of(guint64 node)
 {
-    return node >> PLACE_BITS;
+    return node >> KIND_BITS;
 }
 
 static void summaries_free(gpointer data)
@@ -41,7 +41,7 @@ static void summaries_free(gpointer data)
 
 Nodes nodes_new(View *view, gboolean all_domains)
 {
-    G_STATIC_ASSERT((int)PLACE_ROOT == (int)NODES_ROOT && (int)PLACE_RECALL < (int)REFUSED);
+    G_STATIC_ASSERT((int)NODE_ROOT == (int)NODES_ROOT && (int)NODE_RECALL < (int)REFUSED);
     return (Nodes){view, all_domains, g_hash_table_new_full(NULL, NULL, NULL, summaries_free), 0};
 }
 
@@ -58,8 +58,8 @@ static int fail(const Nodes *nodes, GError *error)
 
 static struct stat describe(guint64 node, gint64 size, gint64 time)
 {
-    Place place = place_of(node);
-    gboolean is_file = place == PLACE_SUMMARIES || place == PLACE_ENTRY || place == PLACE_RECALL;
+    NodeKind kind = kind_of(node);
+    gboolean is_file = kind == NODE_SUMMARIES || kind == NODE_ENTRY || kind == NODE_RECALL;
     struct timespec when = {time / NS_PER_SECOND, time % NS_PER_SECOND};
     return (struct stat){.st_ino = node,
                          .st_mode =
@@ -77,9 +77,8 @@ static struct stat describe(guint64 node, gint64 size, gint64 time)
 static struct stat describe_entry(const Version *version, Verdict verdict)
 {
     return verdict == VERDICT_ALLOWED
-               ? describe(make_node(PLACE_ENTRY, (guint64)version->id), version->size,
-                          version->time)
-               : describe(make_node(PLACE_ENTRY | REFUSED, (guint64)version->id), 0, 0);
+               ? describe(make_node(NODE_ENTRY, (guint64)version->id), version->size, version->time)
+               : describe(make_node(NODE_ENTRY | REFUSED, (guint64)version->id), 0, 0);
 }
 
 static const char *domain_of(const Nodes *nodes, guint64 node)
@@ -100,7 +99,7 @@ static int find_new_domains(const Nodes *nodes)
 /* NULL if the node is none of those made by berth, or is out of date. */
 static GBytes *find_text(const Nodes *nodes, guint64 node)
 {
-    if (place_of(node) == PLACE_RECALL && number_of(node) <= nodes->view->recalls->len)
+    if (kind_of(node) == NODE_RECALL && number_of(node) <= nodes->view->recalls->len)
         return nodes->view->recalls->pdata[number_of(node) - 1];
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, nodes->summaries);
@@ -122,7 +121,7 @@ static int look_up_summaries(Nodes *nodes, const char *domain, struct stat *st)
         if (!text)
             return fail(nodes, error);
         gboolean same = summaries && g_bytes_equal(summaries->text, text);
-        Summaries made = {same ? summaries->node : make_node(PLACE_SUMMARIES, ++nodes->serial),
+        Summaries made = {same ? summaries->node : make_node(NODE_SUMMARIES, ++nodes->serial),
                           newest, text};
         summaries = g_memdup2(&made, sizeof made);
         g_hash_table_insert(nodes->summaries, (char *)domain, summaries);
@@ -132,11 +131,11 @@ static int look_up_summaries(Nodes *nodes, const char *domain, struct stat *st)
 
 static char *find_path(const Nodes *nodes, guint64 parent, const char *name)
 {
-    Place place = place_of(parent);
-    return g_build_filename(place == PLACE_ROOT     ? ""
-                            : place == PLACE_DOMAIN ? domain_of(nodes, parent)
-                                                    : RECORD_RECALLS,
-                            place == PLACE_OWN_RECALLS ? nodes->view->run : "", name, NULL);
+    NodeKind kind = kind_of(parent);
+    return g_build_filename(kind == NODE_ROOT     ? ""
+                            : kind == NODE_DOMAIN ? domain_of(nodes, parent)
+                                                  : RECORD_RECALLS,
+                            kind == NODE_OWN_RECALLS ? nodes->view->run : "", name, NULL);
 }
 
 int nodes_look_up(Nodes *nodes, guint64 parent, const char *name, struct stat *st)
@@ -145,15 +144,15 @@ int nodes_look_up(Nodes *nodes, guint64 parent, const char *name, struct stat *s
     int failure = parent == NODES_ROOT ? find_new_domains(nodes) : 0;
     g_autofree char *path = find_path(nodes, parent, name);
     guint number = 0;
-    Place place = place_classify(path, view->granted.domains, view->run, &number);
-    if (failure || place == PLACE_NONE || (place == PLACE_RECALL && number > view->recalls->len))
+    NodeKind kind = node_kind_classify(path, view->granted.domains, view->run, &number);
+    if (failure || kind == NODE_NONE || (kind == NODE_RECALL && number > view->recalls->len))
         return failure ? failure : ENOENT;
-    if (place == PLACE_SUMMARIES)
+    if (kind == NODE_SUMMARIES)
         return look_up_summaries(nodes, domain_of(nodes, parent), st);
-    if (place == PLACE_DOMAIN)
+    if (kind == NODE_DOMAIN)
         g_ptr_array_find_with_equal_func(view->granted.domains, name, g_str_equal, &number);
-    if (place != PLACE_ENTRY)
-        return nodes_stat(nodes, make_node(place, number), st);
+    if (kind != NODE_ENTRY)
+        return nodes_stat(nodes, make_node(kind, number), st);
 
     GError *error = NULL;
     Version version;
@@ -166,10 +165,10 @@ int nodes_look_up(Nodes *nodes, guint64 parent, const char *name, struct stat *s
 
 int nodes_stat(Nodes *nodes, guint64 node, struct stat *st)
 {
-    Place place = place_of(node);
+    NodeKind kind = kind_of(node);
     GBytes *text = find_text(nodes, node);
     *st = describe(node, text ? (gint64)g_bytes_get_size(text) : 0, 0);
-    if (place != PLACE_ENTRY)
+    if (kind != NODE_ENTRY)
         return text || S_ISDIR(st->st_mode) ? 0 : ESTALE;
     GError *error = NULL;
     Version version;
@@ -184,7 +183,7 @@ int nodes_stat(Nodes *nodes, guint64 node, struct stat *st)
 int nodes_open(Nodes *nodes, guint64 node, pid_t pid, GBytes **content)
 {
     View *view = nodes->view;
-    if (place_of(node) != PLACE_ENTRY) {
+    if (kind_of(node) != NODE_ENTRY) {
         GBytes *text = find_text(nodes, node);
         *content = text ? g_bytes_ref(text) : NULL;
         return text ? 0 : ESTALE;
@@ -213,15 +212,15 @@ typedef struct {
     gpointer data;
 } Listing;
 
-static void list_node(const Listing *listing, const char *name, Place place, guint64 number)
+static void list_node(const Listing *listing, const char *name, NodeKind kind, guint64 number)
 {
-    struct stat st = describe(make_node(place, number), 0, 0);
+    struct stat st = describe(make_node(kind, number), 0, 0);
     listing->take(name, &st, listing->data);
 }
 
 static gboolean list_entry(const Version *version, gpointer listing)
 {
-    list_node(listing, version->name, PLACE_ENTRY, (guint64)version->id);
+    list_node(listing, version->name, NODE_ENTRY, (guint64)version->id);
     return TRUE;
 }
 
@@ -229,24 +228,24 @@ int nodes_list(Nodes *nodes, guint64 node, NodeFunc take, gpointer data)
 {
     View *view = nodes->view;
     Listing listing = {take, data};
-    Place place = place_of(node);
-    int failure = place == PLACE_ROOT ? find_new_domains(nodes) : 0;
-    list_node(&listing, ".", place, number_of(node));
-    list_node(&listing, "..", place == PLACE_OWN_RECALLS ? PLACE_RECALLS : PLACE_ROOT, 0);
-    for (guint i = 0; place == PLACE_ROOT && i < view->granted.domains->len; i++)
-        list_node(&listing, view->granted.domains->pdata[i], PLACE_DOMAIN, i);
-    if (place == PLACE_ROOT)
-        list_node(&listing, RECORD_RECALLS, PLACE_RECALLS, 0);
-    if (place == PLACE_RECALLS)
-        list_node(&listing, view->run, PLACE_OWN_RECALLS, 0);
-    for (guint i = 1; place == PLACE_OWN_RECALLS && i <= view->recalls->len; i++) {
-        g_autofree char *name = place_name_recall(i);
-        list_node(&listing, name, PLACE_RECALL, i);
+    NodeKind kind = kind_of(node);
+    int failure = kind == NODE_ROOT ? find_new_domains(nodes) : 0;
+    list_node(&listing, ".", kind, number_of(node));
+    list_node(&listing, "..", kind == NODE_OWN_RECALLS ? NODE_RECALLS : NODE_ROOT, 0);
+    for (guint i = 0; kind == NODE_ROOT && i < view->granted.domains->len; i++)
+        list_node(&listing, view->granted.domains->pdata[i], NODE_DOMAIN, i);
+    if (kind == NODE_ROOT)
+        list_node(&listing, RECORD_RECALLS, NODE_RECALLS, 0);
+    if (kind == NODE_RECALLS)
+        list_node(&listing, view->run, NODE_OWN_RECALLS, 0);
+    for (guint i = 1; kind == NODE_OWN_RECALLS && i <= view->recalls->len; i++) {
+        g_autofree char *name = node_name_recall(i);
+        list_node(&listing, name, NODE_RECALL, i);
     }
-    if (place != PLACE_DOMAIN)
+    if (kind != NODE_DOMAIN)
         return failure;
     GError *error = NULL;
-    list_node(&listing, RECORD_SUMMARIES, PLACE_SUMMARIES, 0);
+    list_node(&listing, RECORD_SUMMARIES, NODE_SUMMARIES, 0);
     return view_list(view, domain_of(nodes, node), list_entry, &listing, &error)
                ? 0
                : fail(nodes, error);

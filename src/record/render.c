@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "record/place.h"
+#include "record/node_kind.h"
 
 /* Writable by its mode, so that it is the read-only mount that refuses a write. */
 static gboolean write_file(const char *dir, const char *name, GBytes *content, gint64 time,
@@ -59,6 +59,6 @@ gboolean render_view(View *view, const char *dir, GError **error)
 gboolean render_last_recall(const View *view, const char *dir, GError **error)
 {
     g_autofree char *recalls = g_build_filename(dir, RECORD_RECALLS, view->run, NULL);
-    g_autofree char *name = place_name_recall(view->recalls->len);
+    g_autofree char *name = node_name_recall(view->recalls->len);
     return write_file(recalls, name, view->recalls->pdata[view->recalls->len - 1], 0, error);
 }

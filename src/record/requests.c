@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/policy.h"
-#include "record/place.h"
+#include "record/node_kind.h"
 #include "record/render.h"
 #include "record/wire.h"
 
@@ -21,7 +21,7 @@ static json_t *recall(const Desk *desk, int connection, const json_t *request, G
         view_recall(view, json_get_string(request, "query"), peer.pid, error);
     if (!results || (desk->render && !render_last_recall(view, desk->render, error)))
         return NULL;
-    g_autofree char *name = place_name_recall(view->recalls->len);
+    g_autofree char *name = node_name_recall(view->recalls->len);
     g_autofree char *file = g_build_filename(POLICY_RECORD, RECORD_RECALLS, view->run, name, NULL);
     gsize size;
     const char *text = g_bytes_get_data(view->recalls->pdata[view->recalls->len - 1], &size);

@@ -120,11 +120,12 @@ static gboolean serve_brief(int control, const json_t *brief, GError **error)
     if (!view)
         return FALSE;
     clearance_raise(&view->held, &inherited);
-    gboolean live = json_get_boolean(brief, "live");
+    gboolean uses_fuse = json_get_boolean(brief, "live");
     g_autofree char *dir = json_to_bytes(json_object_get(brief, "view"));
     g_autofree char *socket_path = json_to_bytes(json_object_get(brief, "socket"));
-    g_autoptr(Filesystem) filesystem = live ? filesystem_adopt(view, WIRE_DEVICE, error) : NULL;
-    if (live ? !filesystem : !render_view(view, dir, error))
+    g_autoptr(Filesystem) filesystem =
+        uses_fuse ? filesystem_adopt(view, WIRE_DEVICE, error) : NULL;
+    if (uses_fuse ? !filesystem : !render_view(view, dir, error))
         return FALSE;
     auto_fd int listener = listen_at(socket_path, error);
     if (listener < 0)
@@ -132,7 +133,7 @@ static gboolean serve_brief(int control, const json_t *brief, GError **error)
 
     g_autoptr(GPtrArray) writable = strings_new();
     json_to_bytes_array(json_object_get(brief, "writable"), writable);
-    Desk desk = {view, writable, live ? NULL : dir};
+    Desk desk = {view, writable, uses_fuse ? NULL : dir};
     g_autoptr(json_t) greeting = greet(&desk);
     wire_send(control, greeting);
     serve(filesystem, listener, &desk, control);

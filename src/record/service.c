@@ -56,12 +56,13 @@ static void pass_on(const Service *service, const json_t *answer)
 
 static gboolean brief_server(const Service *service, const ServiceRequest *request, GError **error)
 {
-    g_autoptr(json_t) brief = json_pack(
-        "{ss ss? sb so so so so so}", "run", request->run, "replay", request->replay, "live",
-        service->live, "view", json_bytes(service->view), "socket", json_bytes(service->socket),
-        "granted", clearance_add_to_json(service->granted, json_object()), "held",
-        clearance_add_to_json(request->held, json_object()), "writable",
-        json_bytes_array(request->policy->writable));
+    g_autoptr(json_t) brief =
+        json_pack("{ss ss? sb so so so so so}", "run", request->run, "replay", request->replay,
+                  "live", service->uses_fuse, "view", json_bytes(service->view), "socket",
+                  json_bytes(service->socket), "granted",
+                  clearance_add_to_json(service->granted, json_object()), "held",
+                  clearance_add_to_json(request->held, json_object()), "writable",
+                  json_bytes_array(request->policy->writable));
     wire_send(service->control, brief);
     g_autoptr(json_t) answer = wire_receive_answer(service->control, error);
     pass_on(service, answer);
@@ -83,7 +84,7 @@ Service *service_start(const ServiceRequest *request, GError **error)
     g_autoptr(GError) cause = NULL;
     auto_fd int device =
         g_str_equal(request->mode, "render") ? -1 : service_mount_view(service->view, &cause);
-    service->live = device >= 0;
+    service->uses_fuse = device >= 0;
     if (cause && g_str_equal(request->mode, "live")) {
         error_set(error, "cannot serve the record live: %s; see 'berth doctor'", cause->message);
         return NULL;
@@ -118,7 +119,7 @@ void service_free(Service *service)
     fd_close(&service->control);
     if (service->server > 0)
         TEMP_FAILURE_RETRY(waitpid(service->server, NULL, 0));
-    if (service->live)
+    if (service->uses_fuse)
         umount2(service->view, MNT_DETACH);
     g_clear_pointer(&service->scratch, scratch_free);
     g_free(service->view);

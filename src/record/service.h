@@ -23,7 +23,7 @@ typedef struct {
     Scratch *scratch;
     char *view;   /* the directory to show */
     char *socket; /* to the server */
-    gboolean live;
+    gboolean uses_fuse;
     char *fallback; /* why it is not live, if that was not asked for */
     const Clearance *granted;
     Observer *observer;

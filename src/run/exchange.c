@@ -18,14 +18,15 @@ gboolean exchange_check_settings(const Context *context, GError **error)
            error_prefix(error, "cannot push");
 }
 
-gboolean exchange_pull(Exchange *self, Wish *wish, const Choice *local, json_t *passed_over)
+gboolean exchange_pull(Exchange *self, ShareRequest *share_request, const Choice *local,
+                       json_t *passed_over)
 {
     const Context *context = self->context;
     if (!context->policy->backend->fixes_paths || !settings_last(context->settings, KEY_REMOTE))
         return FALSE;
 
     g_auto(Pull) pull = {.context = context,
-                         .wish = wish,
+                         .share_request = share_request,
                          .local = local,
                          .sources = self->sources,
                          .bounded = TRUE};
@@ -33,7 +34,7 @@ gboolean exchange_pull(Exchange *self, Wish *wish, const Choice *local, json_t *
 
     self->pull_failed = !pull_nearest(&pull, &cause);
     self->remote_is_down = pull.unreachable;
-    wish->has_asked_remote = !self->pull_failed;
+    share_request->has_asked_remote = !self->pull_failed;
     if (cause)
         observer_tell(context->observer, NOTICE_WARNING, "%s; building locally%s", cause->message,
                       pull.unreachable && wants_push(context) ? ", and not pushing" : "");

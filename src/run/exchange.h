@@ -18,7 +18,8 @@ gboolean exchange_check_settings(const Context *context, GError **error);
 
 /* TRUE if the store has a new snapshot to choose from. Adds to `passed_over` those that the remote
  * has and that do not fit. */
-gboolean exchange_pull(Exchange *self, Wish *wish, const Choice *local, json_t *passed_over);
+gboolean exchange_pull(Exchange *self, ShareRequest *share_request, const Choice *local,
+                       json_t *passed_over);
 
 /* Pushes if that was asked for. Takes over the workspace. */
 void exchange_push(Exchange *self, Workspace *workspace);

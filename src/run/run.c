@@ -18,14 +18,15 @@ typedef struct {
 } Outcome;
 
 /* The remote is asked only for what is not to be had here. */
-static Choice *choose(Workspace *workspace, Wish *wish, Exchange *exchange, GError **error)
+static Choice *choose(Workspace *workspace, ShareRequest *share_request, Exchange *exchange,
+                      GError **error)
 {
-    g_autoptr(Choice) local = workspace_choose(workspace, wish, error);
-    if (!local || !workspace_may_adopt(workspace) || !choice_wants_more(local, wish))
+    g_autoptr(Choice) local = workspace_choose(workspace, share_request, error);
+    if (!local || !workspace_may_adopt(workspace) || !choice_wants_more(local, share_request))
         return g_steal_pointer(&local);
     g_autoptr(json_t) passed_over = json_array();
-    Choice *choice = exchange_pull(exchange, wish, local, passed_over)
-                         ? workspace_choose(workspace, wish, error)
+    Choice *choice = exchange_pull(exchange, share_request, local, passed_over)
+                         ? workspace_choose(workspace, share_request, error)
                          : g_steal_pointer(&local);
     for (size_t i = 0; choice && i < json_array_size(passed_over); i++)
         json_array_insert(choice->passed_over, i, json_array_get(passed_over, i));
@@ -36,20 +37,22 @@ static Choice *choose(Workspace *workspace, Wish *wish, Exchange *exchange, GErr
 }
 
 /* Returns the status line. */
-static char *start(Workspace *workspace, Wish *wish, Exchange *exchange, GError **error)
+static char *start(Workspace *workspace, ShareRequest *share_request, Exchange *exchange,
+                   GError **error)
 {
-    auto_fd int pin = store_pin_snapshots(wish->store);
-    g_autoptr(Choice) choice = choose(workspace, wish, exchange, error);
+    auto_fd int pin = store_pin_snapshots(share_request->store);
+    g_autoptr(Choice) choice = choose(workspace, share_request, exchange, error);
     g_auto(Start) start = {0};
-    if (!choice || !workspace_start(workspace, choice, wish, exchange->sources, &start, error))
+    if (!choice ||
+        !workspace_start(workspace, choice, share_request, exchange->sources, &start, error))
         return NULL;
     return status_describe(exchange->context, &start, choice, exchange->report);
 }
 
-static gboolean follow_if_asked(Workspace *workspace, const Job *job, GError **error)
+static gboolean follow_if_asked(Workspace *workspace, const Task *task, GError **error)
 {
-    return !settings_boolean(job->context->settings, KEY_FOLLOW) ||
-           ((!job->network || network_wait(job->network, error) >= 0) &&
+    return !settings_boolean(task->context->settings, KEY_FOLLOW) ||
+           ((!task->network || network_wait(task->network, error) >= 0) &&
             workspace_follow(workspace, error));
 }
 
@@ -59,91 +62,93 @@ static GitWriteContext git_context(const Context *context)
         .store = context->store, .checkout = context->checkout, .observer = context->observer};
 }
 
-static gboolean start_git_if_asked(const Job *job, GitWrite **git, GError **error)
+static gboolean start_git_if_asked(const Task *task, GitWrite **git, GError **error)
 {
-    if (!job->policy->git_write)
+    if (!task->policy->git_write)
         return TRUE;
-    GitWriteContext context = git_context(job->context);
-    g_autofree char *tree = g_build_filename(job->view.root, "workspace", NULL);
-    *git = git_write_start(&context, job->run, job->policy, job->sources, tree, error);
+    GitWriteContext context = git_context(task->context);
+    g_autofree char *tree = g_build_filename(task->view.root, "workspace", NULL);
+    *git = git_write_start(&context, task->run, task->policy, task->sources, tree, error);
     return *git != NULL;
 }
 
 /* A branch that moved without its files would make the checkout look like an undoing of it. */
-static void finish_git(const Job *job, const CommandEnd *end, Report *report, Outcome *outcome)
+static void finish_git(const Task *task, const CommandEnd *end, Report *report, Outcome *outcome)
 {
     const char *hold = end->was_killed ? "the command was killed"
-                       : !settings_boolean(job->context->settings, KEY_WRITE_BACK)
+                       : !settings_boolean(task->context->settings, KEY_WRITE_BACK)
                            ? "write-back is off"
                        : !outcome->is_complete ? "not all files were written back"
                                                : NULL;
-    report_set(report, "git_write", git_write_finish(job->git, hold, &outcome->is_complete));
+    report_set(report, "git_write", git_write_finish(task->git, hold, &outcome->is_complete));
 }
 
 /* A workspace in which the command could not be started is still worth keeping. */
-static gboolean launch_and_finish(Workspace *workspace, Wish *wish, const Job *job, Report *report,
-                                  Outcome *outcome, GError **error)
+static gboolean launch_and_finish(Workspace *workspace, ShareRequest *share_request,
+                                  const Task *task, Report *report, Outcome *outcome,
+                                  GError **error)
 {
-    gboolean launched = launch_job(job, report, &outcome->launched, error);
+    gboolean launched = launch_task(task, report, &outcome->launched, error);
     report_mark(report, "command_ms");
     const Ending *ending = &outcome->launched.ending;
-    CommandEnd end = {.launched = launched,
-                      .status = ending->status,
-                      .was_killed =
-                          ending->killed || (ending->limit == HIT_PIDS && ending->status != 0),
-                      .is_tied = *ending->bypassed_by || !job->policy->backend->fixes_paths,
-                      .took_ms = outcome->launched.took_ms,
-                      .sighting = &outcome->launched.sighting,
-                      .holds = &outcome->launched.holds};
-    if (job->git)
-        git_write_observe(job->git, &outcome->launched.sighting, &wish->head);
-    gboolean finished =
-        workspace_finish(workspace, wish, &end, &outcome->is_complete, launched ? error : NULL);
-    if (job->git)
-        finish_git(job, &end, report, outcome);
+    CommandEnd end = {
+        .launched = launched,
+        .status = ending->status,
+        .was_killed = ending->killed || (ending->limit == HIT_PIDS && ending->status != 0),
+        .names_real_paths = *ending->bypassed_by || !task->policy->backend->fixes_paths,
+        .took_ms = outcome->launched.took_ms,
+        .sighting = &outcome->launched.sighting,
+        .holds = &outcome->launched.holds};
+    if (task->git)
+        git_write_observe(task->git, &outcome->launched.sighting, &share_request->head);
+    gboolean finished = workspace_finish(workspace, share_request, &end, &outcome->is_complete,
+                                         launched ? error : NULL);
+    if (task->git)
+        finish_git(task, &end, report, outcome);
     return finished && launched;
 }
 
 /* What comes through a pipe is as unknown as what is typed into a shell. */
-static Request *read_request(const Job *job)
+static Request *read_request(const Task *task)
 {
-    if (!job->is_shell && !arguments_feed_command(job->pipes))
-        return request_new(job->argv, job->policy->directory, job->policy->workspace);
+    if (!task->is_shell && !arguments_feed_command(task->pipes))
+        return request_new(task->argv, task->policy->directory, task->policy->workspace);
     Request *request = request_new_shell();
-    if (!job->is_shell)
+    if (!task->is_shell)
         text_replace(&request->name, "a command that reads a pipe");
     return request;
 }
 
 /* Takes over `opened`. */
-static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Outcome *outcome,
+static gboolean run_in_workspace(Workspace *opened, Task task, Report *report, Outcome *outcome,
                                  GError **error)
 {
-    const Context *context = job.context;
+    const Context *context = task.context;
     g_autoptr(GitWrite) git = NULL;
     g_autoptr(Sources) sources = NULL;
     g_autoptr(Workspace) workspace = opened;
-    WorkspaceUse use = {.settings = context->settings, .policy = job.policy, .run = job.run};
+    WorkspaceUse use = {.settings = context->settings, .policy = task.policy, .run = task.run};
     if (!workspace_enter(workspace, &use, error) || !(sources = workspace_scan(workspace, error)))
         return FALSE;
     report_mark(report, "scan_ms");
 
-    Request *request = read_request(&job);
-    g_auto(Wish) wish = context_wish(context, job.policy, request, sources);
-    wish.is_cold = settings_boolean(context->settings, KEY_COLD);
+    Request *request = read_request(&task);
+    g_auto(ShareRequest) share_request =
+        context_share_request(context, task.policy, request, sources);
+    share_request.is_cold = settings_boolean(context->settings, KEY_COLD);
     Exchange exchange = {.context = context, .sources = sources, .report = report};
-    g_autofree char *status = start(workspace, &wish, &exchange, error);
-    if (!status || !follow_if_asked(workspace, &job, error))
+    g_autofree char *status = start(workspace, &share_request, &exchange, error);
+    if (!status || !follow_if_asked(workspace, &task, error))
         return FALSE;
     report_mark(report, "stage_ms");
 
-    job.view = workspace_view(workspace);
-    job.sources = sources;
-    job.status = status;
-    if (!start_git_if_asked(&job, &git, error))
+    task.view = workspace_view(workspace);
+    task.sources = sources;
+    task.status = status;
+    if (!start_git_if_asked(&task, &git, error))
         return FALSE;
-    job.git = git;
-    gboolean done = launch_and_finish(workspace, &wish, &job, report, outcome, error);
+    task.git = git;
+    gboolean done = launch_and_finish(workspace, &share_request, &task, report, outcome, error);
     outcome->has_written = workspace_has_written(workspace);
     if (done && outcome->is_complete && outcome->launched.ending.status == 0)
         exchange_push(&exchange, g_steal_pointer(&workspace));
@@ -151,11 +156,11 @@ static gboolean run_in_workspace(Workspace *opened, Job job, Report *report, Out
     return done;
 }
 
-static gboolean run_live(Job job, Report *report, Outcome *outcome, GError **error)
+static gboolean run_live(Task task, Report *report, Outcome *outcome, GError **error)
 {
     report_set_start(report, "live", FALSE, NULL, "it works in the checkout itself");
-    job.status = "live in the checkout, without a stage";
-    outcome->is_complete = launch_job(&job, report, &outcome->launched, error);
+    task.status = "live in the checkout, without a stage";
+    outcome->is_complete = launch_task(&task, report, &outcome->launched, error);
     report_mark(report, "command_ms");
     return outcome->is_complete;
 }
@@ -189,16 +194,16 @@ static gboolean run(Context *context, char *const *typed, Report *report, Outcom
     g_auto(GStrv) argv = arguments_for_run(context, typed);
     g_autoptr(GArray) pipes = arguments_find_pipes(argv);
     report_set_command(report, argv);
-    Job job = {.context = context,
-               .policy = context->policy,
-               .run = id,
-               .argv = argv,
-               .pipes = pipes,
-               .is_shell = !typed,
-               .view = {.end_fd = -1},
-               .network = network};
-    return is_live ? run_live(job, report, outcome, error)
-                   : run_in_workspace(g_steal_pointer(&workspace), job, report, outcome, error);
+    Task task = {.context = context,
+                 .policy = context->policy,
+                 .run = id,
+                 .argv = argv,
+                 .pipes = pipes,
+                 .is_shell = !typed,
+                 .view = {.end_fd = -1},
+                 .network = network};
+    return is_live ? run_live(task, report, outcome, error)
+                   : run_in_workspace(g_steal_pointer(&workspace), task, report, outcome, error);
 }
 
 gboolean run_execute(Context *context, char *const *argv, Exit *exit, GError **error)
@@ -207,7 +212,7 @@ gboolean run_execute(Context *context, char *const *argv, Exit *exit, GError **e
     Outcome outcome = {0};
     gboolean done = run(context, argv, report, &outcome, error);
     g_auto(Launched) launched = outcome.launched;
-    *exit = (Exit){.status = launched.ending.status, .by_key = launched.ending.ended_by_key};
+    *exit = (Exit){.status = launched.ending.status, .by_ctrl_c = launched.ending.ended_by_ctrl_c};
     if (exit->status == 0 && !(done && outcome.is_complete))
         exit->status = EXIT_BERTH_FAILED;
     if (!report_save(report, context, exit->status, done ? error : NULL)) {

@@ -8,7 +8,7 @@ typedef enum {
     MESSAGE_FAILED,      /* the command was not started; see the text */
     MESSAGE_TERMINAL,    /* carries the master of the command's terminal */
     MESSAGE_EXEC_FAILED, /* with an errno */
-    MESSAGE_KEY,         /* a key sent this signal to the job */
+    MESSAGE_KEYSTROKE,   /* a key sent this signal to the job */
     MESSAGE_STOPPED,     /* with the signal */
     MESSAGE_UNBOUNDED,   /* the default limit on processes is not in force */
     MESSAGE_LIMIT,       /* with the Hit */

@@ -45,7 +45,7 @@ typedef struct {
 
 /* Leads the job's process group, as a calling shell would. So an interactive shell inside takes a
  * group of its own, and only keys that would have reached the caller are reported. */
-G_GNUC_NORETURN static void watch_keys(int channel)
+G_GNUC_NORETURN static void watch_keystrokes(int channel)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -58,7 +58,7 @@ G_GNUC_NORETURN static void watch_keys(int channel)
         if (number == SIGTERM && info.si_code == SI_QUEUE) /* from init, not for the job */
             _exit(0);
         if (number > 0 && info.si_code == SI_KERNEL)
-            channel_send(channel, MESSAGE_KEY, number, NULL, -1);
+            channel_send(channel, MESSAGE_KEYSTROKE, number, NULL, -1);
     }
 }
 
@@ -70,7 +70,7 @@ static gboolean set_up_terminal(Init *init, const Terminal *outer, GError **erro
     channel_send(init->channel, MESSAGE_TERMINAL, 0, NULL, master);
     fd_close(&master);
     if ((init->job = sys_clone(SIGCHLD)) == 0)
-        watch_keys(init->channel);
+        watch_keystrokes(init->channel);
     return (init->job > 0 && setpgid(init->job, init->job) == 0 &&
             (!outer->alone || tcsetpgrp(init->terminal, init->job) == 0)) ||
            error_errno(error, "cannot give the command its terminal");

@@ -19,7 +19,7 @@ struct Overlap {
     char *dir;
     int lock; /* on `shared`, until the run starts */
     Swaps *swaps;
-    json_t *record; /* the content of RUNS */
+    json_t *metadata; /* the content of RUNS */
     gint64 slot;
     int slot_lock;
     char *root;
@@ -30,7 +30,7 @@ void overlap_free(Overlap *overlap)
     fd_close(&overlap->slot_lock);
     fd_close(&overlap->lock);
     g_clear_pointer(&overlap->swaps, swaps_free);
-    json_decref(overlap->record);
+    json_decref(overlap->metadata);
     g_free(overlap->root);
     g_free(overlap->dir);
     g_free(overlap);
@@ -50,15 +50,15 @@ static gboolean read_journals(Overlap *overlap, GError **error)
     g_autofree char *file = path_join(overlap->dir, RUNS);
     if (!(overlap->swaps = swaps_open(common, error)))
         return FALSE;
-    overlap->record = access(file, F_OK) == 0 ? json_read(file) : json_pack("{s[]}", "runs");
-    return json_is_array(json_object_get(overlap->record, "runs")) ||
+    overlap->metadata = access(file, F_OK) == 0 ? json_read(file) : json_pack("{s[]}", "runs");
+    return json_is_array(json_object_get(overlap->metadata, "runs")) ||
            error_set(error, "the journal '%s' is damaged", file);
 }
 
-static gboolean save_record(const Overlap *overlap, GError **error)
+static gboolean save_metadata(const Overlap *overlap, GError **error)
 {
     g_autofree char *file = path_join(overlap->dir, RUNS);
-    return json_write(file, overlap->record, error);
+    return json_write(file, overlap->metadata, error);
 }
 
 static char *name_slot(const Overlap *overlap, gint64 slot)
@@ -116,7 +116,7 @@ gboolean overlap_start(Overlap *overlap, const Layout *layout, GError **error)
     g_autoptr(GArray) running = mappings_new();
     g_autoptr(GArray) ended = mappings_new();
     g_autoptr(json_t) remaining = json_array();
-    json_t *runs = json_object_get(overlap->record, "runs");
+    json_t *runs = json_object_get(overlap->metadata, "runs");
     for (size_t i = 0; i < json_array_size(runs); i++) {
         json_t *run = json_array_get(runs, i);
         gboolean remains = is_running(overlap, run);
@@ -128,18 +128,18 @@ gboolean overlap_start(Overlap *overlap, const Layout *layout, GError **error)
                             mappings_to_json(layout->mappings));
     json_array_append(remaining, own);
     json_array_append_new(runs, own);
-    json_object_set_new(overlap->record, "lasting", json_bytes_array(layout->lasting));
-    json_object_del(overlap->record, "ended_at");
+    json_object_set_new(overlap->metadata, "lasting", json_bytes_array(layout->lasting));
+    json_object_del(overlap->metadata, "ended_at");
 
     Relink relink = {.lasting = layout->lasting,
                      .swaps = overlap->swaps,
                      .running = running,
                      .ended = ended,
                      .starting = layout->mappings};
-    gboolean done = save_record(overlap, error) && relink_all(&relink, error);
+    gboolean done = save_metadata(overlap, error) && relink_all(&relink, error);
     /* No link is left that leads to a real path of a run that has ended. */
-    json_object_set(overlap->record, "runs", remaining);
-    done = done && (ended->len == 0 || save_record(overlap, error));
+    json_object_set(overlap->metadata, "runs", remaining);
+    done = done && (ended->len == 0 || save_metadata(overlap, error));
     fd_close(&overlap->lock);
     return done;
 }
@@ -147,22 +147,22 @@ gboolean overlap_start(Overlap *overlap, const Layout *layout, GError **error)
 /* The time is saved, so that what a killed attempt touched still counts as berth's doing. */
 static gboolean mark_end(Overlap *overlap, int clock, gint64 *ended_at, GError **error)
 {
-    if ((*ended_at = json_get_integer(overlap->record, "ended_at")))
+    if ((*ended_at = json_get_integer(overlap->metadata, "ended_at")))
         return TRUE;
     if (!layout_mark_end(clock, ended_at, error))
         return FALSE;
-    json_object_set_new(overlap->record, "ended_at", json_integer(*ended_at));
-    return save_record(overlap, error);
+    json_object_set_new(overlap->metadata, "ended_at", json_integer(*ended_at));
+    return save_metadata(overlap, error);
 }
 
 static gboolean restore_links(const Overlap *overlap, GError **error)
 {
     g_autoptr(GArray) ended = mappings_new();
     g_autoptr(GPtrArray) lasting = strings_new();
-    const json_t *runs = json_object_get(overlap->record, "runs");
+    const json_t *runs = json_object_get(overlap->metadata, "runs");
     for (size_t i = 0; i < json_array_size(runs); i++)
         mappings_add_json(ended, json_object_get(json_array_get(runs, i), "mappings"));
-    json_to_bytes_array(json_object_get(overlap->record, "lasting"), lasting);
+    json_to_bytes_array(json_object_get(overlap->metadata, "lasting"), lasting);
     return relink_all(&(Relink){.lasting = lasting, .swaps = overlap->swaps, .ended = ended},
                       error);
 }

@@ -70,9 +70,9 @@ typedef struct {
     int output_errno; /* why relayed output was lost, or 0; the status is then never 0 */
     gboolean killed;  /* by SIGKILL or a limit, so it may not have tidied up */
     Hit limit;
-    gboolean unbounded;    /* the default limit on processes could not be enforced */
-    int interrupt;         /* the signal with which the user asked it to end, or 0 */
-    gboolean ended_by_key; /* Ctrl-C killed it */
+    gboolean unbounded;       /* the default limit on processes could not be enforced */
+    int interrupt;            /* the signal with which the user asked it to end, or 0 */
+    gboolean ended_by_ctrl_c; /* Ctrl-C killed it */
     pid_t init;
     int watch;       /* an inotify descriptor that is slow to close, for sandbox_release(); or 0 */
     gint64 ended_at; /* a later ctime in the stage is the back end's doing; 0 if none is */

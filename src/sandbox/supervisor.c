@@ -29,8 +29,8 @@ typedef struct {
     Sighting sighting;
     int channel;
     int signals;
-    gboolean suspending; /* a SIGTSTP has been passed on */
-    gboolean keyed;      /* a signal came from a terminal */
+    gboolean suspending;    /* a SIGTSTP has been passed on */
+    gboolean had_keystroke; /* a signal came from a terminal */
     gboolean ended;
     Ending *ending;
     GError *error;
@@ -66,7 +66,7 @@ static void handle_signal(Launcher *self)
         return; /* the inner terminal has told the job */
     if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
         self->ending->interrupt = number;
-    self->keyed |= number == SIGINT && info.ssi_code == SI_KERNEL;
+    self->had_keystroke |= number == SIGINT && info.ssi_code == SI_KERNEL;
     self->suspending |= number == SIGTSTP;
     channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
 }
@@ -109,10 +109,10 @@ static void handle_stop(Launcher *self, int number)
 }
 
 /* Without berth, the calling script would have had the signal too. */
-static void handle_key(Launcher *self, int number)
+static void handle_keystroke(Launcher *self, int number)
 {
     self->ending->interrupt = number;
-    self->keyed = TRUE;
+    self->had_keystroke = TRUE;
     kill(0, number);
 }
 
@@ -127,7 +127,8 @@ static void handle_end(Launcher *self, int status)
     ending->status = ending->limit == HIT_TIMEOUT ? EXIT_TIMEOUT
                      : WIFSIGNALED(status)        ? 128 + WTERMSIG(status)
                                                   : WEXITSTATUS(status);
-    ending->ended_by_key = self->keyed && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+    ending->ended_by_ctrl_c =
+        self->had_keystroke && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     ending->killed =
         ending->limit >= HIT_MEMORY || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
@@ -144,8 +145,8 @@ static void handle_message(Launcher *self)
         streams_set_master(&self->streams, fd);
     else if (message.kind == MESSAGE_EXEC_FAILED)
         self->ending->exec_errno = message.value;
-    else if (message.kind == MESSAGE_KEY)
-        handle_key(self, message.value);
+    else if (message.kind == MESSAGE_KEYSTROKE)
+        handle_keystroke(self, message.value);
     else if (message.kind == MESSAGE_STOPPED)
         handle_stop(self, message.value);
     else if (message.kind == MESSAGE_UNBOUNDED)

@@ -46,38 +46,39 @@ void choice_free(Choice *choice)
 }
 
 /* What keeps even the checkout's own workspace from being used. */
-static Miss object_to_own(const Wish *wish, const Manifest *own)
+static Miss check_own_usable(const ShareRequest *share_request, const Manifest *own)
 {
-    if (!clearance_covers(&wish->policy->clearance, &own->holds))
+    if (!clearance_covers(&share_request->policy->clearance, &own->holds))
         return MISS_LABEL;
-    if (*own->signer && wish->trusted->len > 0 && !strings_contain(wish->trusted, own->signer))
+    if (*own->signer && share_request->trusted->len > 0 &&
+        !strings_contain(share_request->trusted, own->signer))
         return MISS_SIGNATURE;
-    return (manifest_snapshot_id(own) && !durable_is_intact(wish->store, &own->written)) ||
+    return (manifest_snapshot_id(own) && !durable_is_intact(share_request->store, &own->written)) ||
                    !manifest_has_layers(own)
                ? MISS_DAMAGED
                : MISS_NONE;
 }
 
-gboolean choice_may_continue(const Wish *wish, const Manifest *own)
+gboolean choice_may_continue(const ShareRequest *share_request, const Manifest *own)
 {
-    return object_to_own(wish, own) == MISS_NONE;
+    return check_own_usable(share_request, own) == MISS_NONE;
 }
 
-Step *choice_find_own(const Wish *wish, const Manifest *own)
+Step *choice_find_own(const ShareRequest *share_request, const Manifest *own)
 {
-    Step *step = own ? steps_find(own->steps, wish->request->line_with_goals) : NULL;
-    return step || !own ? step : steps_find(own->steps, wish->request->line);
+    Step *step = own ? steps_find(own->steps, share_request->request->line_with_goals) : NULL;
+    return step || !own ? step : steps_find(own->steps, share_request->request->line);
 }
 
-gboolean choice_sets_aside(Wish *wish, const Manifest *own)
+gboolean choice_sets_aside(ShareRequest *share_request, const Manifest *own)
 {
-    const Step *step = choice_find_own(wish, own);
+    const Step *step = choice_find_own(share_request, own);
     if (!step || !tool_is(step->tool, "misses_flags"))
         return FALSE;
-    if (!json_equal(json_object_get(step->key, "variables"),
-                    json_object_get(wish->key, "variables")))
+    if (!json_equal(json_object_get(step->fingerprint, "variables"),
+                    json_object_get(share_request->fingerprint, "variables")))
         return TRUE;
-    const json_t *here = wish_programs(wish, step);
+    const json_t *here = share_request_programs(share_request, step);
     g_auto(GStrv) others = presets_list("tools", "no_compilers");
     const char *name;
     json_t *digest;
@@ -89,9 +90,9 @@ gboolean choice_sets_aside(Wish *wish, const Manifest *own)
 }
 
 /* What the checkout had before its build took on a label that this run lacks. */
-static Manifest *find_earlier_own(const Wish *wish)
+static Manifest *find_earlier_own(const ShareRequest *share_request)
 {
-    const Store *store = wish->store;
+    const Store *store = share_request->store;
     g_autofree char *snapshots = path_join(store->project_dir, "snapshots");
     g_auto(GStrv) ids = dir_list_at(AT_FDCWD, snapshots);
     Manifest *newest = NULL;
@@ -100,7 +101,7 @@ static Manifest *find_earlier_own(const Wish *wish)
         g_autoptr(Manifest) snapshot = manifest_load(store, dir);
         if (!snapshot || !g_str_equal(snapshot->checkout_id, path_name(store->checkout_dir)) ||
             snapshot->made < (newest ? newest->made : store->reset_at) ||
-            object_to_own(wish, snapshot))
+            check_own_usable(share_request, snapshot))
             continue;
         g_clear_pointer(&newest, manifest_free);
         newest = g_steal_pointer(&snapshot);
@@ -109,17 +110,18 @@ static Manifest *find_earlier_own(const Wish *wish)
 }
 
 /* Equal sources have equal summaries, and making one reads the whole tree. */
-void choice_summarize(Wish *wish, const Choice *choice)
+void choice_summarize(ShareRequest *share_request, const Choice *choice)
 {
-    g_autoptr(GArray) changes = choice->tree ? tree_diff(choice->tree, wish->tree) : NULL;
+    g_autoptr(GArray) changes = choice->tree ? tree_diff(choice->tree, share_request->tree) : NULL;
     gboolean is_same = changes && changes_count_sources(changes) == 0;
-    wish->summary = is_same && *choice->manifest->summary.sources ? choice->manifest->summary
-                                                                  : summary_of(wish->tree);
+    share_request->summary = is_same && *choice->manifest->summary.sources
+                                 ? choice->manifest->summary
+                                 : summary_of(share_request->tree);
 }
 
-static void take_own(Choice *choice, const Wish *wish, Manifest *own)
+static void take_own(Choice *choice, const ShareRequest *share_request, Manifest *own)
 {
-    Ruling ruling = {.miss = object_to_own(wish, own)};
+    Ruling ruling = {.miss = check_own_usable(share_request, own)};
     if (!ruling.miss && !(choice->tree = manifest_load_tree(own)))
         ruling.miss = MISS_DAMAGED;
     choice->continues = !ruling.miss;
@@ -128,40 +130,42 @@ static void take_own(Choice *choice, const Wish *wish, Manifest *own)
         return;
     }
     if (ruling.miss != MISS_LABEL || own->steps->len > 0 || !own->lists_outputs)
-        reasons_add_ruling(choice->passed_over, &ruling, &(Offer){.snapshot = own}, NULL);
+        reasons_add_ruling(choice->passed_over, &ruling, &(Candidate){.snapshot = own}, NULL);
     manifest_free(own);
-    g_autoptr(Manifest) earlier = ruling.miss == MISS_LABEL ? find_earlier_own(wish) : NULL;
+    g_autoptr(Manifest) earlier =
+        ruling.miss == MISS_LABEL ? find_earlier_own(share_request) : NULL;
     if (earlier && (choice->tree = manifest_load_tree(earlier)))
         choice->manifest = g_steal_pointer(&earlier);
 }
 
-Choice *choice_make(Wish *wish, Manifest *own, const Tree *synced)
+Choice *choice_make(ShareRequest *share_request, Manifest *own, const Tree *synced)
 {
     Choice *choice = choice_new();
     if (own)
-        take_own(choice, wish, own);
-    choice_summarize(wish, choice);
-    choice->sets_aside = choice_sets_aside(wish, choice->manifest);
-    if (!wish->only_own && (!choice->manifest || choice->manifest->lists_outputs))
-        search_steps(wish, choice, synced);
+        take_own(choice, share_request, own);
+    choice_summarize(share_request, choice);
+    choice->sets_aside = choice_sets_aside(share_request, choice->manifest);
+    if (!share_request->only_own && (!choice->manifest || choice->manifest->lists_outputs))
+        search_steps(share_request, choice, synced);
     return choice;
 }
 
-gboolean choice_wants_more(const Choice *choice, const Wish *wish)
+gboolean choice_wants_more(const Choice *choice, const ShareRequest *share_request)
 {
     const Manifest *own = choice->manifest;
-    const Request *request = wish->request;
+    const Request *request = share_request->request;
     guint count = choice->adoptions->len + (own ? own->steps->len : 0);
     for (guint i = 0; i < count; i++) {
         const Step *step = i < choice->adoptions->len
                                ? ((Adoption *)choice->adoptions->pdata[i])->step
                                : own->steps->pdata[i - choice->adoptions->len];
-        if (wish_asks_for(wish, step))
+        if (share_request_asks_for(share_request, step))
             return FALSE;
     }
     /* Many commands never become a step, so each asks once at a commit. */
     const char *id = request->line ? request->line : request->tool;
-    return !own || (request->kind != STEP_OTHER && request->is_watched && !request->cleans &&
-                    !strings_contain(own->cleaned, id) &&
-                    !(strings_contain(own->sought, id) && g_str_equal(own->head, wish->head)));
+    return !own ||
+           (request->kind != STEP_OTHER && request->is_watched && !request->cleans &&
+            !strings_contain(own->cleaned, id) &&
+            !(strings_contain(own->sought, id) && g_str_equal(own->head, share_request->head)));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "share/donor.h"
-#include "share/wish.h"
+#include "share/share_request.h"
 
 typedef struct {
     Donor *donor;
@@ -29,22 +29,22 @@ typedef struct {
 
 /* Takes over `own`, the checkout's draft or base, which may be NULL. `synced` is the synced list.
  */
-Choice *choice_make(Wish *wish, Manifest *own, const Tree *synced);
+Choice *choice_make(ShareRequest *share_request, Manifest *own, const Tree *synced);
 
 /* Sets the wish's summary, for a choice that was made by other means. */
-void choice_summarize(Wish *wish, const Choice *choice);
+void choice_summarize(ShareRequest *share_request, const Choice *choice);
 
 /* Whether the run may go on with the checkout's own outputs. */
-gboolean choice_may_continue(const Wish *wish, const Manifest *own);
+gboolean choice_may_continue(const ShareRequest *share_request, const Manifest *own);
 
 /* The step of `own` that the command is about to run again, or NULL. */
-Step *choice_find_own(const Wish *wish, const Manifest *own);
+Step *choice_find_own(const ShareRequest *share_request, const Manifest *own);
 
 /* Whether that has run with other build variables or programs, and would not notice. */
-gboolean choice_sets_aside(Wish *wish, const Manifest *own);
+gboolean choice_sets_aside(ShareRequest *share_request, const Manifest *own);
 
 /* Whether the checkout lacks something that a remote might have. */
-gboolean choice_wants_more(const Choice *choice, const Wish *wish);
+gboolean choice_wants_more(const Choice *choice, const ShareRequest *share_request);
 
 /* A cold start, with nothing considered. */
 Choice *choice_new(void);

@@ -86,17 +86,18 @@ static GStrv spell_script(const Step *step, const char *from, const char *build,
     return g_strv_builder_end(words);
 }
 
-static gboolean is_step(const Step *step, char *const *argv, const char *dir, const Wish *wish)
+static gboolean is_step(const Step *step, char *const *argv, const char *dir,
+                        const ShareRequest *share_request)
 {
-    g_autoptr(Request) request = request_new(argv, dir, wish->policy->workspace);
+    g_autoptr(Request) request = request_new(argv, dir, share_request->policy->workspace);
     return g_strcmp0(request->line, step->line) == 0;
 }
 
-char *configure_hint(const Wish *wish, Donor *donor, Step *step)
+char *configure_hint(const ShareRequest *share_request, Donor *donor, Step *step)
 {
-    const char *from = wish->policy->directory;
+    const char *from = share_request->policy->directory;
     const Tree *tree = donor_load_tree(donor);
-    g_auto(GStrv) made = presets_list(wish->request->tool, "needs");
+    g_auto(GStrv) made = presets_list(share_request->request->tool, "needs");
     g_auto(GStrv) read = presets_list(step->tool, "reads");
     g_autofree char *build = find_top(tree, made, step->maker);
     g_autofree char *source = find_top(step_load_inputs(step, donor->manifest->dir), read, 0);
@@ -108,7 +109,7 @@ char *configure_hint(const Wish *wish, Donor *donor, Step *step)
     g_auto(GStrv) plain = is_script ? spell_script(step, build, build, source) : g_strdupv(argv);
     g_autofree char *command = text_quote_command(argv);
     return g_strdup_printf("run `%s` first%s", command,
-                           is_step(step, plain, is_script ? build : from, wish)
+                           is_step(step, plain, is_script ? build : from, share_request)
                                ? ""
                                : ", with any options that you need");
 }

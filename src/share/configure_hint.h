@@ -2,8 +2,8 @@
 #pragma once
 
 #include "share/donor.h"
-#include "share/wish.h"
+#include "share/share_request.h"
 
 /* Says what to run, from the wish's directory, to do what the donor's configure step did. A step
  * holds no text of its arguments, so the directories come from its inputs and outputs. */
-char *configure_hint(const Wish *wish, Donor *donor, Step *step);
+char *configure_hint(const ShareRequest *share_request, Donor *donor, Step *step);

@@ -5,10 +5,10 @@
 
 typedef struct {
     Manifest *manifest;
-    WorkspaceDir *offer; /* if it is a draft: its directory, locked */
-    Tree *tree;          /* NULL until it is loaded */
-    guint distance;      /* at least so many of its sources differ from the checkout's */
-    int wholeness;       /* 0 until it is known */
+    WorkspaceDir *candidate; /* if it is a draft: its directory, locked */
+    Tree *tree;              /* NULL until it is loaded */
+    guint distance;          /* at least so many of its sources differ from the checkout's */
+    int wholeness;           /* 0 until it is known */
 } Donor;
 
 /* `holder` is the directory of a snapshot or a workspace. NULL if that has nothing to give now. */

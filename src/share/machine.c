@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 
 #define NAMED "system" /* no package has this name and a version */
 
@@ -69,10 +69,10 @@ json_t *machine_describe(const Settings *settings, GError **error)
     return system ? json_pack("{so so}", "system", system, "cpu", list_features()) : NULL;
 }
 
-static char *object_to_system(json_t *here, json_t *there)
+static char *find_system_mismatch(json_t *here, json_t *there)
 {
     gboolean named = json_object_get(here, NAMED) || json_object_get(there, NAMED);
-    const char *name = key_first_difference(here, there);
+    const char *name = fingerprint_first_difference(here, there);
     if (!name)
         return NULL;
     name = named ? NAMED : name;
@@ -82,10 +82,11 @@ static char *object_to_system(json_t *here, json_t *there)
                            *was ? was : absent);
 }
 
-char *machine_object(const json_t *here, const json_t *there, const char **part)
+char *machine_find_mismatch(const json_t *here, const json_t *there, const char **part)
 {
     *part = "system";
-    char *reason = object_to_system(json_object_get(here, *part), json_object_get(there, *part));
+    char *reason =
+        find_system_mismatch(json_object_get(here, *part), json_object_get(there, *part));
     if (reason || !json_get_boolean(there, "native"))
         return reason;
     *part = "cpu";
@@ -117,7 +118,7 @@ static json_t *recall_machine(const Store *store)
         return g_steal_pointer(&known);
 
     g_autoptr(json_t) packages = list_packages(NULL);
-    g_autofree char *id = packages ? key_id(packages) : g_strdup("");
+    g_autofree char *id = packages ? fingerprint_id(packages) : g_strdup("");
     g_autoptr(json_t) features = list_features();
     g_autoptr(GPtrArray) words = strings_new();
     json_to_bytes_array(features, words);

@@ -9,7 +9,7 @@
 json_t *machine_describe(const Settings *settings, GError **error);
 
 /* Why outputs that were made `there` are of no use `here`; NULL if they are. Sets *part. */
-char *machine_object(const json_t *here, const json_t *there, const char **part);
+char *machine_find_mismatch(const json_t *here, const json_t *there, const char **part);
 
 /* The id of the development packages, or of the name that the config gives this machine's image. */
 char *machine_name_system(const Store *store, const Settings *settings);

@@ -27,7 +27,7 @@ static const struct {
     [MISS_REPLACES] = {"recipe", "it would replace this checkout's own '", "'"},
     [MISS_READ_HERE] = {"recipe", "another command here has read '", "'"},
     [MISS_NO_SHARE] = {"sharing", "it was made under --no-share", ""},
-    [MISS_TIED] = {"sharing", "a program that bypasses the shim helped to make it", ""},
+    [MISS_REAL_PATHS] = {"sharing", "a program that bypasses the shim helped to make it", ""},
     [MISS_RESET] = {"sharing", "there has been a reset since it was made", ""},
     [MISS_DENY] = {"deny", "'", "' was not denied when it was made"},
     [MISS_SIGNATURE] = {"signature", "it stands on a pulled snapshot that no trusted key signed",
@@ -36,7 +36,7 @@ static const struct {
     [MISS_DAMAGED] = {"durability", "some of its files are lost or damaged", ""},
 };
 
-static char *describe_key(const Ruling *ruling, const json_t *here, const json_t *there)
+static char *describe_fingerprint(const Ruling *ruling, const json_t *here, const json_t *there)
 {
     const char *part = ruling->part, *name = ruling->subject;
     const char *is = json_get_string(json_object_get(here, part), name);
@@ -60,10 +60,11 @@ static char *suggest_glob(const char *path)
                : g_strdup(path);
 }
 
-static char *describe_input(const Ruling *ruling, const Offer *offer, const Taker *taker)
+static char *describe_input(const Ruling *ruling, const Candidate *candidate,
+                            const Adopter *adopter)
 {
-    const char *path = ruling->subject, *name = offer->step->name;
-    const Entry *now = tree_find(taker->here.tree, path);
+    const char *path = ruling->subject, *name = candidate->step->name;
+    const Entry *now = tree_find(adopter->here.tree, path);
     if (g_str_equal(path, INPUT_HEAD))
         return g_strdup_printf("it asked git about another commit, which `%s` does not follow; "
                                "'follows: [.git]' would allow it",
@@ -71,12 +72,13 @@ static char *describe_input(const Ruling *ruling, const Offer *offer, const Take
     g_autofree char *glob = suggest_glob(path);
     g_autoptr(GPtrArray) follows = g_ptr_array_new();
     g_ptr_array_add(follows, glob);
-    g_autoptr(GHashTable) names = inputs_list_names(offer->step->inputs);
+    g_autoptr(GHashTable) names = inputs_list_names(candidate->step->inputs);
     gboolean would_help =
         ruling->miss == MISS_ADDED
-            ? inputs_judge_addition(offer->step, offer->step->inputs, names, now, follows) <=
-                  ADDITION_FOLLOWED
-            : inputs_follow(offer->step, tree_find(offer->step->inputs, path), now, follows);
+            ? inputs_judge_addition(candidate->step, candidate->step->inputs, names, now,
+                                    follows) <= ADDITION_FOLLOWED
+            : inputs_follow(candidate->step, tree_find(candidate->step->inputs, path), now,
+                            follows);
     return g_strdup_printf("'%s' %s, which `%s` does not follow%s%s%s", path,
                            ruling->miss == MISS_ADDED ? "is new"
                            : now                      ? "differs"
@@ -85,21 +87,21 @@ static char *describe_input(const Ruling *ruling, const Offer *offer, const Take
                            would_help ? "\"]' would allow it" : "");
 }
 
-char *reasons_describe(const Ruling *ruling, const Offer *offer, const Taker *taker,
+char *reasons_describe(const Ruling *ruling, const Candidate *candidate, const Adopter *adopter,
                        const char **part)
 {
-    if (ruling->miss == MISS_KEY) {
+    if (ruling->miss == MISS_FINGERPRINT) {
         *part = g_str_equal(ruling->part, "env") || g_str_equal(ruling->part, "grants")
                     ? "recipe"
                     : ruling->part;
-        return describe_key(ruling, taker->key, offer->step->key);
+        return describe_fingerprint(ruling, adopter->fingerprint, candidate->step->fingerprint);
     }
     if (ruling->miss == MISS_INPUT || ruling->miss == MISS_ADDED) {
         *part = "input";
-        return describe_input(ruling, offer, taker);
+        return describe_input(ruling, candidate, adopter);
     }
     if (ruling->miss == MISS_LABEL) {
-        g_autofree char *flags = clearance_to_flags(&offer->snapshot->holds);
+        g_autofree char *flags = clearance_to_flags(&candidate->snapshot->holds);
         *part = "label";
         return g_strdup_printf("it holds data of the record, and needs %s", flags);
     }
@@ -116,11 +118,12 @@ void reasons_add(json_t *passed_over, const char *id, const char *checkout, cons
                                                  "part", part, "reason", json_text(reason)));
 }
 
-void reasons_add_ruling(json_t *passed_over, const Ruling *ruling, const Offer *offer,
-                        const Taker *taker)
+void reasons_add_ruling(json_t *passed_over, const Ruling *ruling, const Candidate *candidate,
+                        const Adopter *adopter)
 {
     const char *part;
-    g_autofree char *reason = reasons_describe(ruling, offer, taker, &part);
-    reasons_add(passed_over, manifest_snapshot_id(offer->snapshot), offer->snapshot->checkout,
-                offer->step ? offer->step->name : NULL, part, reason);
+    g_autofree char *reason = reasons_describe(ruling, candidate, adopter, &part);
+    reasons_add(passed_over, manifest_snapshot_id(candidate->snapshot),
+                candidate->snapshot->checkout, candidate->step ? candidate->step->name : NULL, part,
+                reason);
 }

@@ -1,7 +1,7 @@
 #include "share/rule.h"
 
 #include "base/text.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 #include "share/tool.h"
 
 #define MAX_CLOCK_WAIT (2 * NS_PER_SECOND)
@@ -26,37 +26,39 @@ static Ruling judge_record(const Step *step)
     return miss(g_str_equal(step->special, STEP_SEVERAL) ? MISS_SPECIAL : MISS_NONE, NULL);
 }
 
-static Ruling judge_snapshot(const Manifest *snapshot, gboolean with_outputs, const Taker *taker)
+static Ruling judge_snapshot(const Manifest *snapshot, gboolean with_outputs,
+                             const Adopter *adopter)
 {
-    gboolean is_mine = g_strcmp0(snapshot->checkout_id, taker->checkout_id) == 0;
+    gboolean is_mine = g_strcmp0(snapshot->checkout_id, adopter->checkout_id) == 0;
     if (!is_mine && !snapshot->shared)
         return miss(MISS_NO_SHARE, NULL);
-    if (!is_mine && snapshot->tied)
-        return miss(MISS_TIED, NULL);
-    if (snapshot->made < MAX(is_mine ? taker->reset_at : 0, taker->project_reset_at))
+    if (!is_mine && snapshot->names_real_paths)
+        return miss(MISS_REAL_PATHS, NULL);
+    if (snapshot->made < MAX(is_mine ? adopter->reset_at : 0, adopter->project_reset_at))
         return miss(MISS_RESET, NULL);
     /* Outputs may hold whatever their maker could read. */
-    for (guint i = 0; with_outputs && i < taker->denied->len; i++)
-        if (!strings_contain(snapshot->denied, taker->denied->pdata[i]))
-            return miss(MISS_DENY, taker->denied->pdata[i]);
-    if (!clearance_covers(taker->clearance, &snapshot->holds) ||
+    for (guint i = 0; with_outputs && i < adopter->denied->len; i++)
+        if (!strings_contain(snapshot->denied, adopter->denied->pdata[i]))
+            return miss(MISS_DENY, adopter->denied->pdata[i]);
+    if (!clearance_covers(adopter->clearance, &snapshot->holds) ||
         (!with_outputs && snapshot->holds.label != LABEL_PUBLIC))
         return miss(MISS_LABEL, NULL);
-    if (*snapshot->signer && taker->trusted->len > 0 &&
-        !strings_contain(taker->trusted, snapshot->signer))
+    if (*snapshot->signer && adopter->trusted->len > 0 &&
+        !strings_contain(adopter->trusted, snapshot->signer))
         return miss(MISS_SIGNATURE, NULL);
-    return miss(snapshot->newest > taker->now + MAX_CLOCK_WAIT ? MISS_CLOCK : MISS_NONE, NULL);
+    return miss(snapshot->newest > adopter->now + MAX_CLOCK_WAIT ? MISS_CLOCK : MISS_NONE, NULL);
 }
 
-static Ruling judge_setting(const Step *step, const Taker *taker)
+static Ruling judge_setting(const Step *step, const Adopter *adopter)
 {
-    const Request *request = taker->request;
+    const Request *request = adopter->request;
     gboolean comes_unasked =
         !request || step->kind == STEP_DEPENDENCIES || step->kind == STEP_CACHE;
-    Ruling ruling = {.miss = MISS_KEY};
-    if ((ruling.part = key_compare(taker->key, step->key, comes_unasked, &ruling.subject)))
+    Ruling ruling = {.miss = MISS_FINGERPRINT};
+    if ((ruling.part = fingerprint_compare(adopter->fingerprint, step->fingerprint, comes_unasked,
+                                           &ruling.subject)))
         return ruling;
-    if (step->born < taker->project_reset_at)
+    if (step->born < adopter->project_reset_at)
         return miss(MISS_RESET, NULL);
     if (!g_str_equal(step->special, request && request->special && step->kind == STEP_DEPENDENCIES
                                         ? request->special
@@ -65,15 +67,15 @@ static Ruling judge_setting(const Step *step, const Taker *taker)
     const char *name;
     json_t *digest;
     json_object_foreach (step->programs, name, digest)
-        if (!json_equal(digest, json_object_get(taker->programs, name)))
+        if (!json_equal(digest, json_object_get(adopter->programs, name)))
             return miss(MISS_PROGRAM, name);
-    return miss(g_str_equal(step->system, taker->system) ? MISS_NONE : MISS_SYSTEM, NULL);
+    return miss(g_str_equal(step->system, adopter->system) ? MISS_NONE : MISS_SYSTEM, NULL);
 }
 
-static Ruling judge_inputs(const Offer *offer, const Taker *taker)
+static Ruling judge_inputs(const Candidate *candidate, const Adopter *adopter)
 {
-    const Step *step = offer->step;
-    Difference difference = inputs_compare(step, offer->tree, &taker->here);
+    const Step *step = candidate->step;
+    Difference difference = inputs_compare(step, candidate->tree, &adopter->here);
     if (difference.unfollowed)
         return miss(entry_has(difference.unfollowed, INPUT_PRIVATE) ? MISS_PRIVATE_INPUT
                                                                     : MISS_INPUT,
@@ -82,11 +84,11 @@ static Ruling judge_inputs(const Offer *offer, const Taker *taker)
         return miss(MISS_ADDED, difference.added->path);
     /* Only the donor's own command is sure to bring every result up to date. */
     gboolean is_same_command =
-        taker->request && g_strcmp0(taker->request->command, step->command) == 0;
+        adopter->request && g_strcmp0(adopter->request->command, step->command) == 0;
     gboolean keeps = step->kind != STEP_BUILD ||
                      (!step->is_mixed &&
                       (difference.distance == 0 || (is_same_command && !difference.changes_plan &&
-                                                    !taker->request->hides_status)));
+                                                    !adopter->request->hides_status)));
     return (Ruling){.miss = keeps || step->remakes ? MISS_NONE : MISS_STALE_RESULTS,
                     .distance = difference.distance,
                     .keeps_results = keeps};
@@ -114,10 +116,10 @@ gboolean rule_replaces(const Step *step, const Entry *theirs, const Entry *mine)
 }
 
 /* Whether a step here, configure steps aside, has made something from the file. */
-static gboolean is_read_here(const Step *step, const Entry *mine, const Taker *taker)
+static gboolean is_read_here(const Step *step, const Entry *mine, const Adopter *adopter)
 {
-    for (guint i = 0; i < taker->here.steps->len; i++) {
-        const Step *other = taker->here.steps->pdata[i];
+    for (guint i = 0; i < adopter->here.steps->len; i++) {
+        const Step *other = adopter->here.steps->pdata[i];
         if (other->maker != step->maker && other->maker != mine->maker &&
             other->kind != STEP_CONFIGURE &&
             (other->reads_all || !other->inputs ||
@@ -127,14 +129,14 @@ static gboolean is_read_here(const Step *step, const Entry *mine, const Taker *t
     return FALSE;
 }
 
-static Miss judge_place(const Offer *offer, const Taker *taker, const Entry *theirs,
+static Miss judge_place(const Candidate *candidate, const Adopter *adopter, const Entry *theirs,
                         const Entry *mine)
 {
-    const Step *step = offer->step;
+    const Step *step = candidate->step;
     if (!theirs)
         return output_is_thing(mine) && mine->maker == step->maker &&
                        mine->role != ROLE_INTERMEDIATE &&
-                       !(taker->is_setting_aside && entry_is_replaceable(mine))
+                       !(adopter->is_setting_aside && entry_is_replaceable(mine))
                    ? MISS_REPLACES
                    : MISS_NONE;
     if (entry_is_directory(theirs) && !output_is_thing(theirs) && mine->role != ROLE_MADE &&
@@ -142,30 +144,30 @@ static Miss judge_place(const Offer *offer, const Taker *taker, const Entry *the
         return MISS_NONE;
     if (rule_replaces(step, theirs, mine))
         return entry_is_file(mine) && !is_equal(theirs, mine) && !output_is_note(mine) &&
-                       is_read_here(step, mine, taker)
+                       is_read_here(step, mine, adopter)
                    ? MISS_READ_HERE
                    : MISS_NONE;
     /* A tool that follows anything takes another configuration's file as a change. */
     const Step *owner =
-        entry_is_output(mine) ? steps_find_maker(taker->here.steps, mine->maker) : NULL;
+        entry_is_output(mine) ? steps_find_maker(adopter->here.steps, mine->maker) : NULL;
     return owner && owner->kind == STEP_CONFIGURE && step->kind == STEP_BUILD &&
                    step->follows_removal && entry_is_file(theirs) && entry_is_file(mine)
                ? MISS_NONE
                : MISS_REPLACES;
 }
 
-static Ruling judge_places(const Offer *offer, const Taker *taker, Ruling fit)
+static Ruling judge_places(const Candidate *candidate, const Adopter *adopter, Ruling fit)
 {
-    const Step *step = offer->step;
-    gboolean is_here = steps_find(taker->here.steps, step->line) != NULL;
-    TreeWalk walk = {.trees = {offer->tree, taker->here.tree, step->inputs}};
+    const Step *step = candidate->step;
+    gboolean is_here = steps_find(adopter->here.steps, step->line) != NULL;
+    TreeWalk walk = {.trees = {candidate->tree, adopter->here.tree, step->inputs}};
     for (const char *path; (path = tree_walk_next(&walk));) {
         const Entry *theirs = rule_brings(step, fit.keeps_results, walk.at[0]) ? walk.at[0] : NULL;
-        Miss reason = walk.at[1] ? judge_place(offer, taker, theirs, walk.at[1]) : MISS_NONE;
+        Miss reason = walk.at[1] ? judge_place(candidate, adopter, theirs, walk.at[1]) : MISS_NONE;
         /* It would have to be dated later, and then the step here serves as well. */
         if (!reason && is_here && entry_is_file(walk.at[2]) && entry_has(walk.at[2], INPUT_READ) &&
-            taker->pending && g_hash_table_contains(taker->pending, path) &&
-            step->kind != STEP_DEPENDENCIES && !taker->is_setting_aside)
+            adopter->pending && g_hash_table_contains(adopter->pending, path) &&
+            step->kind != STEP_DEPENDENCIES && !adopter->is_setting_aside)
             reason = MISS_READ_HERE;
         if (reason)
             return miss(reason, path);
@@ -173,20 +175,21 @@ static Ruling judge_places(const Offer *offer, const Taker *taker, Ruling fit)
     return fit;
 }
 
-Ruling rule_judge(const Offer *offer, const Taker *taker)
+Ruling rule_judge(const Candidate *candidate, const Adopter *adopter)
 {
-    const Step *step = offer->step;
-    Ruling ruling = taker ? judge_snapshot(offer->snapshot, step != NULL, taker) : (Ruling){0};
-    if (step && taker && (!ruling.miss || ruling.miss == MISS_TIED)) {
-        Ruling setting = judge_setting(step, taker);
-        ruling = setting.miss == MISS_KEY || !ruling.miss ? setting : ruling;
+    const Step *step = candidate->step;
+    Ruling ruling =
+        adopter ? judge_snapshot(candidate->snapshot, step != NULL, adopter) : (Ruling){0};
+    if (step && adopter && (!ruling.miss || ruling.miss == MISS_REAL_PATHS)) {
+        Ruling setting = judge_setting(step, adopter);
+        ruling = setting.miss == MISS_FINGERPRINT || !ruling.miss ? setting : ruling;
     }
     if (step && !ruling.miss)
         ruling = judge_record(step);
-    if (ruling.miss || !step || !taker || !offer->tree)
+    if (ruling.miss || !step || !adopter || !candidate->tree)
         return ruling;
     if (!step->inputs)
         return miss(MISS_DAMAGED, NULL);
-    ruling = judge_inputs(offer, taker);
-    return ruling.miss ? ruling : judge_places(offer, taker, ruling);
+    ruling = judge_inputs(candidate, adopter);
+    return ruling.miss ? ruling : judge_places(candidate, adopter, ruling);
 }

@@ -9,7 +9,7 @@ typedef enum {
     MISS_NONE,
     /* 1: the step that is about to run, as it succeeded */
     MISS_NEVER_SHARED,
-    MISS_KEY,
+    MISS_FINGERPRINT,
     MISS_SPECIAL,
     MISS_FAILED,
     MISS_CHANGED,
@@ -28,7 +28,7 @@ typedef enum {
     MISS_READ_HERE,
     /* 6: the snapshot as a whole */
     MISS_NO_SHARE,
-    MISS_TIED,
+    MISS_REAL_PATHS,
     MISS_RESET,
     MISS_DENY,
     MISS_LABEL,
@@ -41,12 +41,12 @@ typedef struct {
     const Manifest *snapshot;
     const Step *step; /* NULL asks only whether its sources may be stood on */
     const Tree *tree; /* the snapshot's; with it, the step's inputs have been loaded */
-} Offer;
+} Candidate;
 
 /* The checkout that would adopt. */
 typedef struct {
     const Request *request; /* NULL if the step would come unasked */
-    const json_t *key;
+    const json_t *fingerprint;
     const json_t *programs; /* what the names of the step's programs lead to */
     const char *system;
     const char *checkout_id; /* NULL if it is to have only what any checkout may */
@@ -59,11 +59,11 @@ typedef struct {
     Findings here;             /* the inputs of its steps have been loaded, or are lost */
     GHashTable *pending;       /* the paths whose change another of its steps has yet to see */
     gboolean is_setting_aside; /* what the same step has compiled here goes in any case */
-} Taker;
+} Adopter;
 
 typedef struct {
     Miss miss;
-    const char *part;    /* of the key, for MISS_KEY */
+    const char *part;    /* of the key, for MISS_FINGERPRINT */
     const char *subject; /* the input, program, variable or glob that it is about; or NULL */
     guint distance;      /* the inputs that differ */
     gboolean keeps_results;
@@ -71,7 +71,7 @@ typedef struct {
 
 /* Without a taker, it says whether anyone could adopt the step. Without the offer's tree, it leaves
  * out what depends on files. */
-Ruling rule_judge(const Offer *offer, const Taker *taker);
+Ruling rule_judge(const Candidate *candidate, const Adopter *adopter);
 
 /* Whether an adoption brings this entry of the offer's tree. */
 gboolean rule_brings(const Step *step, gboolean keeps_results, const Entry *entry);

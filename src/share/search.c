@@ -7,7 +7,7 @@
 #include "share/pending.h"
 #include "share/reasons.h"
 #include "share/tool.h"
-#include "store/offers.h"
+#include "store/step_index.h"
 #include "tree/known.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    Wish *wish;
+    ShareRequest *share_request;
     Choice *choice;
     const Tree *synced;
     GPtrArray *listed;
@@ -42,7 +42,7 @@ static void survey(Search *search)
     search->tree = tree_new();
     search->steps = g_ptr_array_new();
     gboolean has_strangers = FALSE;
-    TreeWalk walk = {.trees = {search->wish->tree, search->synced, choice->tree}};
+    TreeWalk walk = {.trees = {search->share_request->tree, search->synced, choice->tree}};
     while (tree_walk_next(&walk)) {
         const Entry *host = entry_if_attached(walk.at[0]), *held = walk.at[2];
         search->is_unsettled |= own && is_changed_by_user(entry_if_attached(walk.at[1]), host);
@@ -77,14 +77,14 @@ static GHashTable *find_pending(const Search *search, const char *line)
             (step == search->strangers || (own && steps_find(own->steps, step->line) == step)))
             g_ptr_array_add(staying, step);
     }
-    return pending_find(staying, search->choice->tree, search->wish->tree);
+    return pending_find(staying, search->choice->tree, search->share_request->tree);
 }
 
-static Donor *open_donor(Wish *wish, Choice *choice, const char *holder)
+static Donor *open_donor(ShareRequest *share_request, Choice *choice, const char *holder)
 {
     gpointer donor = NULL;
     if (!g_hash_table_lookup_extended(choice->donors, holder, NULL, &donor)) {
-        donor = donor_open(wish->store, holder, &wish->summary);
+        donor = donor_open(share_request->store, holder, &share_request->summary);
         g_hash_table_insert(choice->donors, g_strdup(holder), donor);
     }
     return donor;
@@ -97,9 +97,9 @@ static GPtrArray *list_donors(Search *search, StepKind kind, const char *line)
     for (guint i = 0; i < search->listed->len; i++) {
         const Listed *listed = search->listed->pdata[i];
         g_autofree char *holder = (line ? g_str_equal(listed->line, line) : listed->kind == kind)
-                                      ? offers_follow(search->wish->store, listed)
+                                      ? step_index_resolve(search->share_request->store, listed)
                                       : NULL;
-        Donor *donor = holder ? open_donor(search->wish, search->choice, holder) : NULL;
+        Donor *donor = holder ? open_donor(search->share_request, search->choice, holder) : NULL;
         if (donor && !g_ptr_array_find(donors, donor, NULL))
             g_ptr_array_add(donors, donor);
     }
@@ -110,28 +110,28 @@ static GPtrArray *list_donors(Search *search, StepKind kind, const char *line)
     return donors;
 }
 
-static Taker make_taker(const Search *search, const Step *step, GHashTable *pending)
+static Adopter make_taker(const Search *search, const Step *step, GHashTable *pending)
 {
-    Taker taker = wish_taker(search->wish, step);
-    taker.here.tree = search->tree;
-    taker.here.steps = search->steps;
-    taker.pending = pending;
-    taker.is_setting_aside = search->choice->sets_aside && taker.request;
-    return taker;
+    Adopter adopter = share_request_adopter(search->share_request, step);
+    adopter.here.tree = search->tree;
+    adopter.here.steps = search->steps;
+    adopter.pending = pending;
+    adopter.is_setting_aside = search->choice->sets_aside && adopter.request;
+    return adopter;
 }
 
 static void pass_over(Search *search, const Ruling *ruling, Donor *donor, Step *step,
-                      const Taker *taker)
+                      const Adopter *adopter)
 {
-    const Offer *offer = &(Offer){.snapshot = donor->manifest, .step = step};
-    reasons_add_ruling(taker->request ? search->choice->passed_over : search->unasked, ruling,
-                       offer, taker);
-    if (taker->request || !ruling->miss || step->kind == STEP_CACHE || search->choice->advice)
+    const Candidate *candidate = &(Candidate){.snapshot = donor->manifest, .step = step};
+    reasons_add_ruling(adopter->request ? search->choice->passed_over : search->unasked, ruling,
+                       candidate, adopter);
+    if (adopter->request || !ruling->miss || step->kind == STEP_CACHE || search->choice->advice)
         return;
     const char *part;
-    g_autofree char *reason = reasons_describe(ruling, offer, taker, &part);
+    g_autofree char *reason = reasons_describe(ruling, candidate, adopter, &part);
     gboolean configures = step->kind == STEP_CONFIGURE;
-    g_autofree char *cure = configures ? configure_hint(search->wish, donor, step)
+    g_autofree char *cure = configures ? configure_hint(search->share_request, donor, step)
                                        : g_strdup_printf("run `%s` first", step->name);
     search->choice->advice =
         g_strdup_printf("another checkout's %s not fit this one: %s; %s",
@@ -141,26 +141,26 @@ static void pass_over(Search *search, const Ruling *ruling, Donor *donor, Step *
 static Ruling judge(Search *search, Donor *donor, Step *step, GHashTable *pending,
                     guint *trees_read)
 {
-    Taker taker = make_taker(search, step, pending);
-    Offer offer = {.snapshot = donor->manifest, .step = step};
-    Ruling ruling = rule_judge(&offer, &taker);
+    Adopter adopter = make_taker(search, step, pending);
+    Candidate candidate = {.snapshot = donor->manifest, .step = step};
+    Ruling ruling = rule_judge(&candidate, &adopter);
     if (!ruling.miss) {
         ++*trees_read;
         step_load_inputs(step, donor->manifest->dir);
-        offer.tree = donor_load_tree(donor);
-        ruling = offer.tree ? rule_judge(&offer, &taker) : (Ruling){.miss = MISS_DAMAGED};
+        candidate.tree = donor_load_tree(donor);
+        ruling = candidate.tree ? rule_judge(&candidate, &adopter) : (Ruling){.miss = MISS_DAMAGED};
     }
     if (ruling.miss)
-        pass_over(search, &ruling, donor, step, &taker);
+        pass_over(search, &ruling, donor, step, &adopter);
     return ruling;
 }
 
 static gboolean is_whole(Search *search, Donor *donor, Step *step)
 {
-    if (donor_is_whole(search->wish->store, donor))
+    if (donor_is_whole(search->share_request->store, donor))
         return TRUE;
-    Taker taker = make_taker(search, step, NULL);
-    pass_over(search, &(Ruling){.miss = MISS_DAMAGED}, donor, step, &taker);
+    Adopter adopter = make_taker(search, step, NULL);
+    pass_over(search, &(Ruling){.miss = MISS_DAMAGED}, donor, step, &adopter);
     return FALSE;
 }
 
@@ -203,8 +203,9 @@ static gint64 rank_own(const Search *search, const Step *own)
 {
     if (!own || search->choice->sets_aside)
         return G_MAXINT64;
-    Taker taker = make_taker(search, own, NULL);
-    Difference difference = own->inputs ? inputs_compare(own, NULL, &taker.here) : (Difference){0};
+    Adopter adopter = make_taker(search, own, NULL);
+    Difference difference =
+        own->inputs ? inputs_compare(own, NULL, &adopter.here) : (Difference){0};
     return difference.unfollowed ? G_MAXINT64 : rank(own, difference.distance, TRUE);
 }
 
@@ -222,19 +223,20 @@ static gboolean covers(const Step *theirs, const Step *own)
 
 static gboolean may_replace(const Search *search, const Step *own)
 {
-    if (!wish_asks_for(search->wish, own))
+    if (!share_request_asks_for(search->share_request, own))
         return FALSE;
     if (own->kind == STEP_DEPENDENCIES)
-        return !*own->special && !*own->flaw && search->wish->request->kind == STEP_DEPENDENCIES;
+        return !*own->special && !*own->flaw &&
+               search->share_request->request->kind == STEP_DEPENDENCIES;
     return search->choice->sets_aside ||
-           (own->kind != STEP_CONFIGURE && !g_str_equal(own->head, search->wish->head));
+           (own->kind != STEP_CONFIGURE && !g_str_equal(own->head, search->share_request->head));
 }
 
 /* Whether a goal is a file's name shows only in a workspace where it has been built. So does
  * whether the command can do without its tool's usual build file. */
 static gboolean is_meant(const Search *search, Donor *donor, const Step *step)
 {
-    const Request *request = search->wish->request;
+    const Request *request = search->share_request->request;
     if (!step || step->kind != STEP_BUILD)
         return step != NULL;
     gboolean lacks_file = request_find_configurer(request, search->tree) < 0;
@@ -268,13 +270,13 @@ static gboolean try_line(Search *search, const char *line, const Donor *only)
         Ruling ruling = is_settled ? (Ruling){0} : judge(search, donor, step, pending, &trees_read);
         if (ruling.miss)
             continue;
-        Taker taker = make_taker(search, step, NULL);
+        Adopter adopter = make_taker(search, step, NULL);
         gint64 score = is_settled ? best : rank(step, ruling.distance, ruling.keeps_results);
         /* An empty environment is of no use to a command that does not make one. */
-        if (!taker.request && score == 0 && step->kind == STEP_DEPENDENCIES)
+        if (!adopter.request && score == 0 && step->kind == STEP_DEPENDENCIES)
             continue;
         if (score >= best || !covers(step, own)) {
-            pass_over(search, &ruling, donor, step, &taker);
+            pass_over(search, &ruling, donor, step, &adopter);
         } else if (is_whole(search, donor, step)) {
             best = score;
             winner = donor;
@@ -302,7 +304,7 @@ static void try_unasked(Search *search, StepKind kind)
 
 static gboolean try_asked(Search *search, const Donor *only)
 {
-    const Request *request = search->wish->request;
+    const Request *request = search->share_request->request;
     return try_line(search, request->line_with_goals, only) ||
            try_line(search, request->line, only);
 }
@@ -331,7 +333,7 @@ static gboolean try_with_configure(Search *search)
     for (guint i = 0, trees_read = 0; i < MIN(donors->len, MAX_TREES_READ); i++) {
         Donor *donor = donors->pdata[i];
         gint64 maker = donor_load_tree(donor)
-                           ? request_find_configurer(search->wish->request, donor->tree)
+                           ? request_find_configurer(search->share_request->request, donor->tree)
                            : 0;
         Step *step = maker > 0 ? steps_find_maker(donor->manifest->steps, (guint32)maker) : NULL;
         if (!step || step->kind != STEP_CONFIGURE ||
@@ -350,8 +352,8 @@ static gboolean try_with_configure(Search *search)
 
 static gboolean can_start(const Search *search)
 {
-    const Request *request = search->wish->request;
-    return request_find_configurer(request, search->wish->tree) >= 0 ||
+    const Request *request = search->share_request->request;
+    return request_find_configurer(request, search->share_request->tree) >= 0 ||
            (search->choice->tree && request_find_configurer(request, search->choice->tree) >= 0);
 }
 
@@ -359,9 +361,10 @@ static void note_shortfall(const Search *search)
 {
     Choice *choice = search->choice;
     for (guint i = 0; i < choice->adoptions->len; i++)
-        if (wish_asks_for(search->wish, ((Adoption *)choice->adoptions->pdata[i])->step))
+        if (share_request_asks_for(search->share_request,
+                                   ((Adoption *)choice->adoptions->pdata[i])->step))
             return;
-    if (choice_find_own(search->wish, choice->manifest))
+    if (choice_find_own(search->share_request, choice->manifest))
         return;
     const json_t *nearest = json_array_get(choice->passed_over, 0);
     if (search->choice->advice || (!nearest && !choice->manifest && choice->adoptions->len == 0))
@@ -369,23 +372,27 @@ static void note_shortfall(const Search *search)
     if (nearest)
         choice->shortfall = g_strdup(json_get_string(nearest, "reason"));
     else if (!choice->manifest && choice->adoptions->len == 0 && search->listed->len > 0 &&
-             search->wish->request->is_watched)
+             search->share_request->request->is_watched)
         choice->shortfall = g_strconcat("it was made by other commands, or with other arguments",
-                                        *search->wish->request->tool
+                                        *search->share_request->request->tool
                                             ? NULL
                                             : "; a script is shared only if it runs a build tool",
                                         NULL);
 }
 
-void search_steps(Wish *wish, Choice *choice, const Tree *synced)
+void search_steps(ShareRequest *share_request, Choice *choice, const Tree *synced)
 {
-    const Request *request = wish->request;
+    const Request *request = share_request->request;
     g_autofree char *own =
-        g_build_filename(wish->store->checkout_dir, WORKSPACES, OWN_WORKSPACE, NULL);
-    g_autoptr(GPtrArray) listed = offers_list(wish->store, wish->only_shared ? NULL : own);
+        g_build_filename(share_request->store->checkout_dir, WORKSPACES, OWN_WORKSPACE, NULL);
+    g_autoptr(GPtrArray) listed =
+        step_index_list(share_request->store, share_request->only_shared ? NULL : own);
     g_autoptr(json_t) unasked = json_array();
-    Search search = {
-        .wish = wish, .choice = choice, .synced = synced, .listed = listed, .unasked = unasked};
+    Search search = {.share_request = share_request,
+                     .choice = choice,
+                     .synced = synced,
+                     .listed = listed,
+                     .unasked = unasked};
     try_unasked(&search, STEP_DEPENDENCIES);
     try_unasked(&search, STEP_CACHE);
     if ((request->kind == STEP_BUILD || request->kind == STEP_CONFIGURE) && !request->cleans) {
@@ -406,30 +413,31 @@ void search_steps(Wish *wish, Choice *choice, const Tree *synced)
 
 /* A reset or --cold is about outputs, so the sources of what the checkout forgot still serve. Only
  * a bottom layer does, or each cold start would keep one more forgotten build on disk. */
-static gboolean may_be_floor(const Wish *wish, const Manifest *snapshot, Taker taker)
+static gboolean may_be_floor(const ShareRequest *share_request, const Manifest *snapshot,
+                             Adopter adopter)
 {
     if (snapshot->below->len == 0 && snapshot->shared && !*snapshot->signer)
-        taker.reset_at = 0;
+        adopter.reset_at = 0;
     /* A workspace takes on the signer of its floor, and --cold is the way to be rid of one. */
-    return !(wish->is_cold && *snapshot->signer) &&
-           !rule_judge(&(Offer){.snapshot = snapshot}, &taker).miss;
+    return !(share_request->is_cold && *snapshot->signer) &&
+           !rule_judge(&(Candidate){.snapshot = snapshot}, &adopter).miss;
 }
 
-Donor *search_floor(Wish *wish, Choice *choice)
+Donor *search_floor(ShareRequest *share_request, Choice *choice)
 {
-    g_autofree char *snapshots = path_join(wish->store->project_dir, "snapshots");
+    g_autofree char *snapshots = path_join(share_request->store->project_dir, "snapshots");
     g_auto(GStrv) ids = dir_list_at(AT_FDCWD, snapshots);
     g_autoptr(GPtrArray) donors = g_ptr_array_new();
-    Taker taker = wish_taker(wish, NULL);
+    Adopter adopter = share_request_adopter(share_request, NULL);
     for (char **id = ids; id && *id; id++) {
         g_autofree char *dir = path_join(snapshots, *id);
-        Donor *donor = open_donor(wish, choice, dir);
-        if (donor && may_be_floor(wish, donor->manifest, taker))
+        Donor *donor = open_donor(share_request, choice, dir);
+        if (donor && may_be_floor(share_request, donor->manifest, adopter))
             g_ptr_array_add(donors, donor);
     }
     donors_sort(donors, NULL);
     for (guint i = 0; i < MIN(donors->len, MAX_TREES_READ); i++)
-        if (donor_is_whole(wish->store, donors->pdata[i]))
+        if (donor_is_whole(share_request->store, donors->pdata[i]))
             return donors->pdata[i];
     return NULL;
 }

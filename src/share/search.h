@@ -4,7 +4,7 @@
 #include "share/choice.h"
 
 /* Fills in all of the choice but the checkout's own part. */
-void search_steps(Wish *wish, Choice *choice, const Tree *synced);
+void search_steps(ShareRequest *share_request, Choice *choice, const Tree *synced);
 
 /* The snapshot whose sources are nearest, for a checkout that starts from nothing; or NULL. */
-Donor *search_floor(Wish *wish, Choice *choice);
+Donor *search_floor(ShareRequest *share_request, Choice *choice);

@@ -113,8 +113,8 @@ static char *bind_path(const char *id, const char *root)
     return hash_text_to_id(text);
 }
 
-json_t *anchor_record(const char *id, const char *root, json_t *identity, const char *project,
-                      GError **error)
+json_t *anchor_new(const char *id, const char *root, json_t *identity, const char *project,
+                   GError **error)
 {
     g_auto(Walk) walk = {0};
     if (!walk_down(&walk, root, error))
@@ -160,7 +160,7 @@ static gint64 later_write(gint64 time, const char *dir, const char *name)
 /* When a command of the checkout last wrote to `dir`, or 0. What gc touches does not count. */
 static gint64 find_last_write(const char *dir)
 {
-    static const char *const names[] = {CHECKOUT_RECORD, "last-run.json"};
+    static const char *const names[] = {CHECKOUT_FILE, "last-run.json"};
     gint64 last = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
         last = later_write(last, dir, names[i]);

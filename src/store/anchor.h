@@ -7,8 +7,8 @@
  * filesystem there across restarts. `project` is its project for as long as it has no git.
  *
  * An anchor of an earlier berth is "path-only": it has no identity, and its path gives its id. */
-json_t *anchor_record(const char *id, const char *root, json_t *identity, const char *project,
-                      GError **error);
+json_t *anchor_new(const char *id, const char *root, json_t *identity, const char *project,
+                   GError **error);
 
 /* The name of the checkout's directory in checkouts/, or NULL if the record is not whole. */
 char *anchor_id(const json_t *anchor);

@@ -17,14 +17,16 @@ typedef struct {
     FieldKind kind;
 } Field;
 
-#define FIELD(type, member, of)                                                                    \
+#define FIELD_AS(stored_name, type, member, of)                                                    \
     {                                                                                              \
-        .name = #member, .offset = offsetof(type, member), .kind = FIELD_##of                      \
+        .name = (stored_name), .offset = offsetof(type, member), .kind = FIELD_##of                \
     }
+/* The member's name is part of the stored format. To rename the member, use FIELD_AS. */
+#define FIELD(type, member, of) FIELD_AS(#member, type, member, of)
 
 /* Adds the members to the object. Empty texts and false are left out unless `with_empty`. */
-void fields_to_json(const Field *fields, const void *record, gboolean with_empty, json_t *json);
+void fields_to_json(const Field *fields, const void *owner, gboolean with_empty, json_t *json);
 /* Takes untrusted input. What is missing or of another type becomes empty. */
-void fields_from_json(const Field *fields, void *record, const json_t *json);
+void fields_from_json(const Field *fields, void *owner, const json_t *json);
 /* Frees the texts and lists. */
-void fields_clear(const Field *fields, void *record);
+void fields_clear(const Field *fields, void *owner);

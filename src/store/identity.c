@@ -158,7 +158,7 @@ static char *format_mark(const json_t *mark)
                            born ? "" : json_get_string(mark, "handle"));
 }
 
-char *identity_key(const json_t *identity, gboolean with_git)
+char *identity_digest(const json_t *identity, gboolean with_git)
 {
     g_autofree char *root = format_mark(json_object_get(identity, "root"));
     g_autofree char *git = format_mark(with_git ? json_object_get(identity, "git") : NULL);

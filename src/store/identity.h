@@ -22,7 +22,7 @@ json_t *identity_read_path(const char *root);
 Likeness identity_compare(const json_t *then, const json_t *now);
 
 /* An id that a rename does not change. Without `with_git`, the one that it had before git init. */
-char *identity_key(const json_t *identity, gboolean with_git);
+char *identity_digest(const json_t *identity, gboolean with_git);
 
 /* Whether the root, or with `or_git` its .git, is proved to have been made after `time`. */
 gboolean identity_is_born_after(const json_t *identity, gint64 time, gboolean or_git);

@@ -28,20 +28,20 @@ static char *follow(const Store *store, char *name)
 
 static json_t *read_own_anchor(const char *file, const char *dir)
 {
-    g_autoptr(json_t) record = json_read(file);
-    json_t *anchor = json_object_get(record, "anchor");
+    g_autoptr(json_t) metadata = json_read(file);
+    json_t *anchor = json_object_get(metadata, "anchor");
     g_autofree char *id = anchor_id(anchor);
     return g_strcmp0(id, path_name(dir)) == 0 ? json_incref(anchor) : NULL;
 }
 
 json_t *index_read_anchor(const char *dir)
 {
-    g_autofree char *own = path_join(dir, CHECKOUT_RECORD);
+    g_autofree char *own = path_join(dir, CHECKOUT_FILE);
     json_t *anchor = read_own_anchor(own, dir);
     g_autofree char *volumes = path_join(dir, "volumes");
     g_auto(GStrv) groups = anchor ? NULL : dir_list_at(AT_FDCWD, volumes);
     for (char **group = groups; !anchor && group && *group; group++) {
-        g_autofree char *file = g_build_filename(volumes, *group, VOLUME_RECORD, NULL);
+        g_autofree char *file = g_build_filename(volumes, *group, VOLUME_FILE, NULL);
         anchor = read_own_anchor(file, dir);
     }
     return anchor;
@@ -80,9 +80,9 @@ static gboolean belongs(const char *dir, const char *root, const json_t *identit
 /* The id is derived, not random, so a checkout finds its directory again if the links are lost. */
 static char *derive_dir(const Store *store, const char *root, const json_t *identity)
 {
-    g_autofree char *key = identity_key(identity, TRUE);
+    g_autofree char *digest = identity_digest(identity, TRUE);
     for (guint attempt = 0;; attempt++) {
-        g_autofree char *text = g_strdup_printf("%s %u %s", key, attempt, root);
+        g_autofree char *text = g_strdup_printf("%s %u %s", digest, attempt, root);
         g_autofree char *id = hash_text_to_id(text);
         g_autofree char *dir = store_checkout_dir(store, id);
         if (access(dir, F_OK) < 0 || belongs(dir, root, identity, TRUE))
@@ -93,8 +93,8 @@ static char *derive_dir(const Store *store, const char *root, const json_t *iden
 char *index_find(const Store *store, const char *root, const json_t *identity)
 {
     g_autofree char *by_path = follow(store, hash_text_to_id(root));
-    g_autofree char *by_identity = follow(store, identity_key(identity, TRUE));
-    g_autofree char *before_git = follow(store, identity_key(identity, FALSE));
+    g_autofree char *by_identity = follow(store, identity_digest(identity, TRUE));
+    g_autofree char *before_git = follow(store, identity_digest(identity, FALSE));
     g_autofree char *path_id = hash_text_to_id(root);
     g_autofree char *path_only = store_checkout_dir(store, path_id);
     if (belongs(by_identity, root, identity, g_strcmp0(by_identity, by_path) == 0))
@@ -133,10 +133,10 @@ gboolean index_add(const Store *store, const json_t *anchor, GError **error)
     g_autofree char *id = anchor_id(anchor);
     g_autofree char *root = anchor_path(anchor);
     /* Of directories that look the same, the first keeps the link by which it is found if moved. */
-    g_autofree char *holder = follow(store, identity_key(identity, TRUE));
+    g_autofree char *holder = follow(store, identity_digest(identity, TRUE));
     g_autoptr(json_t) held = holder ? index_read_anchor(holder) : NULL;
     gboolean taken = held && anchor_compare(held, holder, identity) == LIKENESS_SAME;
-    return (taken || set_link(store, identity_key(identity, TRUE), id, error)) &&
+    return (taken || set_link(store, identity_digest(identity, TRUE), id, error)) &&
            set_link(store, hash_text_to_id(root), id, error);
 }
 

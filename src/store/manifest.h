@@ -34,8 +34,9 @@ typedef struct {
     gint64 bottom_bytes; /* of the lowest sealed layer */
     gint64 upper_bytes;  /* of the other sealed layers */
     Moment written;
-    gboolean shared;          /* not made under --no-share */
-    gboolean tied;            /* its outputs may name the real paths of the checkout that made it */
+    gboolean shared; /* not made under --no-share */
+    gboolean
+        names_real_paths;     /* its outputs may name the real paths of the checkout that made it */
     gboolean is_copy;         /* a draft whose layer is the whole workspace */
     gboolean has_news;        /* a draft with outputs that the snapshots below lack */
     gboolean lists_outputs;   /* its tree has them too; not so if it is of format 1 */

@@ -24,15 +24,15 @@ static gboolean move(const char *from, const char *to, GError **error)
 }
 
 /* A state's lock file had the phase of its one run, and what a successor needed to finish it. */
-static gboolean convert_killed_run(const char *state, char phase, json_t *record, GError **error)
+static gboolean convert_killed_run(const char *state, char phase, json_t *metadata, GError **error)
 {
-    json_t *run = json_object_get(record, "run");
+    json_t *run = json_object_get(metadata, "run");
     g_autofree char *runs = path_join(state, "runs");
     g_autofree char *member = path_join(runs, path_name(json_get_string(run, "id")));
     g_autofree char *lock = path_join(state, "lock");
-    json_object_set(record, "phase_began", json_object_get(record, "changed"));
-    json_object_set(record, "session", run);
-    g_autofree char *json = json_format(record, JSON_COMPACT);
+    json_object_set(metadata, "phase_began", json_object_get(metadata, "changed"));
+    json_object_set(metadata, "session", run);
+    g_autofree char *json = json_format(metadata, JSON_COMPACT);
     g_autofree char *text = g_strdup_printf("%c%s\n", PHASE_IN_USE, json);
     char letter = phase == MEMBER_FINISHED ? MEMBER_FINISHED : MEMBER_RUNNING;
     /* A temporary file that a kill left among the members would count as one. */
@@ -42,7 +42,7 @@ static gboolean convert_killed_run(const char *state, char phase, json_t *record
            file_replace(lock, text, strlen(text), error);
 }
 
-static gboolean seal(const Store *store, const char *state, const json_t *record, GError **error)
+static gboolean seal(const Store *store, const char *state, const json_t *metadata, GError **error)
 {
     g_autofree char *dir = path_join(state, DRAFT_NAME);
     g_autoptr(Manifest) draft = manifest_load(store, dir);
@@ -53,7 +53,7 @@ static gboolean seal(const Store *store, const char *state, const json_t *record
     if (draft->is_copy)
         g_ptr_array_set_size(draft->below, 0);
     draft->is_copy = FALSE;
-    draft->written = moment_from_json(json_object_get(record, "changed"));
+    draft->written = moment_from_json(json_object_get(metadata, "changed"));
     return manifest_save(draft, error) && move(dir, place, error);
 }
 
@@ -62,17 +62,17 @@ static gboolean migrate_state(const Store *store, const char *checkout, const ch
 {
     g_autofree char *lock = path_join(state, "lock");
     g_autofree char *text = file_read_text(lock);
-    g_autoptr(json_t) record =
+    g_autoptr(json_t) metadata =
         text && *text ? json_loads(text + 1, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-    gboolean was_killed = record && *json_get_string(json_object_get(record, "run"), "id") &&
+    gboolean was_killed = metadata && *json_get_string(json_object_get(metadata, "run"), "id") &&
                           (*text == MEMBER_RUNNING || *text == MEMBER_FINISHED);
-    gboolean is_idle = record && *text == PHASE_IDLE;
+    gboolean is_idle = metadata && *text == PHASE_IDLE;
     g_autofree char *draft = path_join(state, DRAFT_NAME);
-    if (was_killed ? !convert_killed_run(state, *text, record, error)
+    if (was_killed ? !convert_killed_run(state, *text, metadata, error)
                    : !is_idle && !store_discard(store, draft, error))
         return FALSE;
     if (!is_current && !was_killed)
-        return seal(store, state, record, error) && store_discard(store, state, error);
+        return seal(store, state, metadata, error) && store_discard(store, state, error);
     g_autofree char *place =
         g_strconcat(checkout, "/" WORKSPACES "/", is_current ? OWN_WORKSPACE : PRIVATE_PREFIX,
                     is_current ? "" : path_name(state), NULL);

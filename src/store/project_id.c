@@ -26,19 +26,19 @@ static char *name_repository(const char *common_dir)
     return hash_text_to_id(text);
 }
 
-static json_t *read_record(const Store *store, const char *name)
+static json_t *read_metadata(const Store *store, const char *name)
 {
     g_autofree char *file = g_build_filename(store->path, "repositories", name, NULL);
     return json_read(file);
 }
 
 /* "settled" tells that a shallow clone's project has been through settle_origin(). */
-static gboolean write_record(const Store *store, const char *name, const char *id, GError **error)
+static gboolean write_metadata(const Store *store, const char *name, const char *id, GError **error)
 {
     g_autofree char *dir = path_join(store->path, "repositories");
     g_autofree char *file = path_join(dir, name);
-    g_autoptr(json_t) record = json_pack("{ss sb}", "project", id, "settled", TRUE);
-    return dir_ensure(dir, error) && json_write(file, record, error);
+    g_autoptr(json_t) metadata = json_pack("{ss sb}", "project", id, "settled", TRUE);
+    return dir_ensure(dir, error) && json_write(file, metadata, error);
 }
 
 static gboolean is_in_store(const Store *store, const char *id)
@@ -54,10 +54,10 @@ static char *settle_origin(const Store *store, const char *id, const char *forme
                            gboolean remember, GError **error)
 {
     g_autofree char *name = g_strconcat("origin-", id, NULL);
-    g_autoptr(json_t) heir = read_record(store, name);
+    g_autoptr(json_t) heir = read_metadata(store, name);
     if (!is_in_store(store, former))
         return g_strdup(heir ? json_get_string(heir, "project") : id);
-    if (remember && !heir && !is_in_store(store, id) && !write_record(store, name, former, error))
+    if (remember && !heir && !is_in_store(store, id) && !write_metadata(store, name, former, error))
         return NULL;
     return g_strdup(former);
 }
@@ -68,7 +68,7 @@ char *project_id_find(const Store *store, const Checkout *checkout, gboolean rem
     if (!checkout->git_dir)
         return g_strdup(json_get_string(store->anchor, "project"));
     g_autofree char *name = name_repository(checkout->common_dir);
-    g_autoptr(json_t) known = name ? read_record(store, name) : NULL;
+    g_autoptr(json_t) known = name ? read_metadata(store, name) : NULL;
     if (known && (json_get_boolean(known, "settled") || !is_shallow(checkout->common_dir)))
         return g_strdup(json_get_string(known, "project"));
 
@@ -85,7 +85,7 @@ char *project_id_find(const Store *store, const Checkout *checkout, gboolean rem
     g_autofree char *id = g_strcmp0(current, former) == 0
                               ? settle_origin(store, plain, former, remember, error)
                               : g_strdup(former);
-    if (id && remember && name && (lasting || known) && !write_record(store, name, id, error))
+    if (id && remember && name && (lasting || known) && !write_metadata(store, name, id, error))
         return NULL;
     return g_steal_pointer(&id);
 }

@@ -40,7 +40,7 @@ static json_t *to_json(const Step *step)
 {
     json_t *json =
         json_pack("{si si so so}", "kind", step->kind, "additions", step->additions, "key",
-                  json_deep_copy(step->key), "programs", json_deep_copy(step->programs));
+                  json_deep_copy(step->fingerprint), "programs", json_deep_copy(step->programs));
     fields_to_json(FIELDS, step, FALSE, json);
     return json;
 }
@@ -55,7 +55,7 @@ static Step *from_json(const json_t *json)
     Step *step = g_new0(Step, 1);
     step->kind = (StepKind)((guint64)json_get_integer(json, "kind") % STEP_KINDS);
     step->additions = (Additions)((guint64)json_get_integer(json, "additions") % ADDITIONS_KINDS);
-    step->key = copy_object(json_object_get(json, "key"));
+    step->fingerprint = copy_object(json_object_get(json, "key"));
     step->programs = copy_object(json_object_get(json, "programs"));
     fields_from_json(FIELDS, step, json);
     /* These become parts of file names. */
@@ -80,7 +80,7 @@ Step *step_copy(const Step *step)
 void step_free(Step *step)
 {
     fields_clear(FIELDS, step);
-    json_decref(step->key);
+    json_decref(step->fingerprint);
     json_decref(step->programs);
     g_clear_pointer(&step->inputs, tree_free);
     g_free(step);

@@ -39,15 +39,15 @@ typedef enum {
 typedef struct {
     StepKind kind;
     guint32 maker;
-    char *line;       /* the id of its tool, arguments and directory */
-    char *name;       /* "make", "npm ci": only words of the presets, or a script's name */
-    char *tool;       /* its group in the presets; "" for a script */
-    char *place;      /* of a cache: its directory, or "/NAME" in /berth/cache */
-    json_t *key;      /* see share/key.h */
-    char *system;     /* the id of the development packages */
-    json_t *programs; /* name -> digest */
-    char *inputs_id;  /* names the file of its inputs, or is "" */
-    Tree *inputs;     /* NULL until they are loaded */
+    char *line;          /* the id of its tool, arguments and directory */
+    char *name;          /* "make", "npm ci": only words of the presets, or a script's name */
+    char *tool;          /* its group in the presets; "" for a script */
+    char *place;         /* of a cache: its directory, or "/NAME" in /berth/cache */
+    json_t *fingerprint; /* see share/fingerprint.h */
+    char *system;        /* the id of the development packages */
+    json_t *programs;    /* name -> digest */
+    char *inputs_id;     /* names the file of its inputs, or is "" */
+    Tree *inputs;        /* NULL until they are loaded */
     Additions additions;
     char *command;  /* the id of the one command, targets included, that made its results; or "" */
     char *special;  /* the id of the install that no source records, STEP_SEVERAL, or "" */

@@ -22,7 +22,7 @@
 
 #define FORMAT "berth store 2"
 #define FORMAT_1 "berth store 1"
-#define RESET_RECORD "reset.json"
+#define RESET_FILE "reset.json"
 
 enum {
     KEPT_DAYS = 14
@@ -138,8 +138,8 @@ json_t *store_anchor_checkout(const Store *store, GError **error)
 {
     g_autoptr(json_t) old = index_read_anchor(store->checkout_dir);
     g_autofree char *project = name_plain_project(store, old);
-    return anchor_record(path_name(store->checkout_dir), store->checkout_root, store->identity,
-                         project, error);
+    return anchor_new(path_name(store->checkout_dir), store->checkout_root, store->identity,
+                      project, error);
 }
 
 /* Locks the checkout's directory and reads its record. *current tells whether that is up to date.
@@ -151,13 +151,13 @@ static gboolean load_checkout(Store *store, gboolean *current, GError **error)
         return FALSE;
     g_array_append_val(store->locks, lock);
 
-    g_autofree char *file = path_join(store->checkout_dir, CHECKOUT_RECORD);
-    g_autoptr(json_t) record = json_read(file);
+    g_autofree char *file = path_join(store->checkout_dir, CHECKOUT_FILE);
+    g_autoptr(json_t) metadata = json_read(file);
     /* With its record, it is lost whether the checkout had --no-share. */
-    store->unshared =
-        record ? json_get_boolean(record, "unshared") : faccessat(lock, WORKSPACES, F_OK, 0) == 0;
-    store->reset_at = json_get_integer(record, "reset_at");
-    store->anchor = json_incref(json_object_get(record, "anchor"));
+    store->unshared = metadata ? json_get_boolean(metadata, "unshared")
+                               : faccessat(lock, WORKSPACES, F_OK, 0) == 0;
+    store->reset_at = json_get_integer(metadata, "reset_at");
+    store->anchor = json_incref(json_object_get(metadata, "anchor"));
     g_autofree char *id = anchor_id(store->anchor);
     /* If the path is on another filesystem now, its absence must not pass for the checkout's. */
     *current = g_strcmp0(id, path_name(store->checkout_dir)) == 0 &&
@@ -219,13 +219,13 @@ char *store_find_project(const Store *store, const Checkout *checkout)
 
 gint64 store_read_reset_at(const char *project_dir)
 {
-    g_autofree char *file = path_join(project_dir, RESET_RECORD);
+    g_autofree char *file = path_join(project_dir, RESET_FILE);
     struct stat st;
     if (lstat(file, &st) < 0)
         return 0;
     /* A damaged record must not bring the snapshots back. */
-    g_autoptr(json_t) record = json_read(file);
-    gint64 reset_at = json_get_integer(record, "reset_at");
+    g_autoptr(json_t) metadata = json_read(file);
+    gint64 reset_at = json_get_integer(metadata, "reset_at");
     return reset_at > 0 ? reset_at : time_from_timespec(st.st_mtim);
 }
 
@@ -236,9 +236,10 @@ gint64 store_project_reset_at(const Store *store)
 
 gboolean store_reset_project(const Store *store, GError **error)
 {
-    g_autofree char *file = path_join(store->project_dir, RESET_RECORD);
-    g_autoptr(json_t) record = json_pack("{sI}", "reset_at", (json_int_t)time_now(CLOCK_REALTIME));
-    return json_write(file, record, error);
+    g_autofree char *file = path_join(store->project_dir, RESET_FILE);
+    g_autoptr(json_t) metadata =
+        json_pack("{sI}", "reset_at", (json_int_t)time_now(CLOCK_REALTIME));
+    return json_write(file, metadata, error);
 }
 
 gboolean store_locate(Store *store, const Checkout *checkout, GError **error)
@@ -273,10 +274,10 @@ gboolean store_checkout_is_at(const Store *store, int root)
 gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean unshared,
                               gint64 reset_at, GError **error)
 {
-    g_autofree char *file = path_join(dir, CHECKOUT_RECORD);
-    g_autoptr(json_t) record = json_pack("{sO sb sI}", "anchor", anchor, "unshared", unshared,
-                                         "reset_at", (json_int_t)reset_at);
-    return json_write(file, record, error);
+    g_autofree char *file = path_join(dir, CHECKOUT_FILE);
+    g_autoptr(json_t) metadata = json_pack("{sO sb sI}", "anchor", anchor, "unshared", unshared,
+                                           "reset_at", (json_int_t)reset_at);
+    return json_write(file, metadata, error);
 }
 
 gboolean store_save_checkout(const Store *store, GError **error)

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "tree/checkout.h"
 
-#define CHECKOUT_RECORD "checkout.json"
+#define CHECKOUT_FILE "checkout.json"
 #define WORKSPACES "workspaces"
 #define OWN_WORKSPACE "own"
 #define PRIVATE_PREFIX "private-"

@@ -29,9 +29,9 @@ static gboolean add_repository(const Store *store, const char *common_dir, gbool
     g_autoptr(json_t) identity = identity_read_path(common_dir);
     if (!identity)
         return error_errno(error, "cannot examine '%s'", common_dir);
-    json_t *anchor = anchor_record(id, common_dir, identity, store->project_id, error);
-    g_autoptr(json_t) record = anchor ? json_pack("{so}", "anchor", anchor) : NULL;
-    return record && json_write(file, record, error);
+    json_t *anchor = anchor_new(id, common_dir, identity, store->project_id, error);
+    g_autoptr(json_t) metadata = anchor ? json_pack("{so}", "anchor", anchor) : NULL;
+    return metadata && json_write(file, metadata, error);
 }
 
 gboolean users_enter(const Store *store, const Checkout *checkout, GError **error)

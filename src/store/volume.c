@@ -16,36 +16,36 @@ char *volume_dir(const Store *store, const char *group, const char *checkout, co
     return g_build_filename(owner, "volumes", group, NULL);
 }
 
-char *volume_dir_from_record(const Store *store, const json_t *record)
+char *volume_dir_from_metadata(const Store *store, const json_t *metadata)
 {
-    const char *group = json_get_string(record, "group"),
-               *project = json_get_string(record, "project");
-    g_autofree char *checkout = anchor_id(json_object_get(record, "anchor"));
+    const char *group = json_get_string(metadata, "group"),
+               *project = json_get_string(metadata, "project");
+    g_autofree char *checkout = anchor_id(json_object_get(metadata, "anchor"));
     return *group && (checkout || *project) ? volume_dir(store, group, checkout, project) : NULL;
 }
 
-static gboolean write_record(const char *dir, const char *group, const json_t *anchor,
-                             const char *project, gboolean for_downloads, GError **error)
+static gboolean write_metadata(const char *dir, const char *group, const json_t *anchor,
+                               const char *project, gboolean for_downloads, GError **error)
 {
-    g_autofree char *file = path_join(dir, VOLUME_RECORD);
-    g_autoptr(json_t) record = json_pack("{ss sO* ss*}", "group", group, "anchor", anchor,
-                                         "project", anchor ? NULL : project);
+    g_autofree char *file = path_join(dir, VOLUME_FILE);
+    g_autoptr(json_t) metadata = json_pack("{ss sO* ss*}", "group", group, "anchor", anchor,
+                                           "project", anchor ? NULL : project);
     if (for_downloads)
-        json_object_set_new(record, "downloads", json_true());
-    return json_write(file, record, error);
+        json_object_set_new(metadata, "downloads", json_true());
+    return json_write(file, metadata, error);
 }
 
-gboolean volume_write_record(const char *dir, const char *group, const json_t *anchor,
-                             const char *project, GError **error)
+gboolean volume_write_metadata(const char *dir, const char *group, const json_t *anchor,
+                               const char *project, GError **error)
 {
-    return write_record(dir, group, anchor, project, FALSE, error);
+    return write_metadata(dir, group, anchor, project, FALSE, error);
 }
 
 gboolean volume_was_made_for_downloads(const char *dir)
 {
-    g_autofree char *file = path_join(dir, VOLUME_RECORD);
-    g_autoptr(json_t) record = json_read(file);
-    return json_get_boolean(record, "downloads");
+    g_autofree char *file = path_join(dir, VOLUME_FILE);
+    g_autoptr(json_t) metadata = json_read(file);
+    return json_get_boolean(metadata, "downloads");
 }
 
 /* Commands write to `data`, so no link in it is followed. */
@@ -88,11 +88,11 @@ char *volume_open(const Store *store, const char *group, gboolean shared, GError
     if (has_data && shared && lists_by_path(group) &&
         !users_have_claimed(store->project_dir, group))
         volume_drop_known_by_path(group, data);
-    if (has_data && faccessat(lock, VOLUME_RECORD, F_OK, 0) == 0)
+    if (has_data && faccessat(lock, VOLUME_FILE, F_OK, 0) == 0)
         return g_steal_pointer(&data);
     gboolean for_downloads = shared && !has_data && toolchains_keep_downloads_in(group);
-    return write_record(dir, group, shared ? NULL : store->anchor, store->project_id, for_downloads,
-                        error) &&
+    return write_metadata(dir, group, shared ? NULL : store->anchor, store->project_id,
+                          for_downloads, error) &&
                    dir_ensure(data, error)
                ? g_steal_pointer(&data)
                : NULL;
@@ -106,7 +106,7 @@ gboolean volume_anchor_all(const Store *store, GError **error)
         g_autofree char *dir = path_join(volumes, *group);
         struct stat st;
         if (lstat(dir, &st) == 0 && S_ISDIR(st.st_mode) &&
-            !volume_write_record(dir, *group, store->anchor, NULL, error))
+            !volume_write_metadata(dir, *group, store->anchor, NULL, error))
             return FALSE;
     }
     return TRUE;

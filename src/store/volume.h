@@ -5,18 +5,18 @@
 #include "base/json.h"
 #include "store/store.h"
 
-#define VOLUME_RECORD "volume.json"
+#define VOLUME_FILE "volume.json"
 
 /* The one place where a volume's identity is derived. Exactly one of the ids `checkout` and
  * `project` is given. */
 char *volume_dir(const Store *store, const char *group, const char *checkout, const char *project);
 
 /* The same from a volume's record; NULL if the record is not whole. */
-char *volume_dir_from_record(const Store *store, const json_t *record);
+char *volume_dir_from_metadata(const Store *store, const json_t *metadata);
 
 /* `anchor` is NULL for a volume of the project. */
-gboolean volume_write_record(const char *dir, const char *group, const json_t *anchor,
-                             const char *project, GError **error);
+gboolean volume_write_metadata(const char *dir, const char *group, const json_t *anchor,
+                               const char *project, GError **error);
 
 /* The data directory of the attached checkout's or project's volume, created if need be. It stays
  * locked until the Store is freed. */

@@ -34,17 +34,17 @@ static void read_lock(WorkspaceDir *self)
     g_autofree char *file = path_join(self->path, "lock");
     g_autofree char *text = file_read_text(file);
     gboolean is_new = !text || !*text;
-    g_autoptr(json_t) record = is_new ? NULL : json_loads(text + 1, JSON_DISABLE_EOF_CHECK, NULL);
-    gboolean whole = json_get_integer(record, "version") == JSON_FORMAT_VERSION;
+    g_autoptr(json_t) metadata = is_new ? NULL : json_loads(text + 1, JSON_DISABLE_EOF_CHECK, NULL);
+    gboolean whole = json_get_integer(metadata, "version") == JSON_FORMAT_VERSION;
     self->phase = is_new ? PHASE_IDLE : whole ? (Phase)text[0] : PHASE_CHANGING;
-    self->phase_began = moment_from_json(json_object_get(record, "phase_began"));
-    self->changed = moment_from_json(json_object_get(record, "changed"));
-    self->generation = json_get_integer(record, "generation");
+    self->phase_began = moment_from_json(json_object_get(metadata, "phase_began"));
+    self->changed = moment_from_json(json_object_get(metadata, "changed"));
+    self->generation = json_get_integer(metadata, "generation");
     self->is_replaced =
-        !whole || json_get_boolean(record, "is_replaced") ||
-        (json_get_boolean(record, "has_draft") && access(self->draft_dir, F_OK) < 0);
+        !whole || json_get_boolean(metadata, "is_replaced") ||
+        (json_get_boolean(metadata, "has_draft") && access(self->draft_dir, F_OK) < 0);
     json_decref(self->session);
-    self->session = json_incref(json_object_get(record, "session"));
+    self->session = json_incref(json_object_get(metadata, "session"));
 }
 
 static WorkspaceDir *open_locked(const Store *store, const char *path, gboolean visits,
@@ -150,12 +150,12 @@ gboolean workspace_dir_set_phase(WorkspaceDir *self, Phase phase, GError **error
     if (phase == PHASE_IDLE)
         g_clear_pointer(&self->session, json_decref);
     self->phase_began = moment_now();
-    g_autoptr(json_t) record = json_pack(
+    g_autoptr(json_t) metadata = json_pack(
         "{si sb so so sI sb sO*}", "version", JSON_FORMAT_VERSION, "has_draft",
         access(self->draft_dir, F_OK) == 0, "phase_began", moment_to_json(&self->phase_began),
         "changed", moment_to_json(&self->changed), "generation", (json_int_t)++self->generation,
         "is_replaced", self->is_replaced, "session", self->session);
-    g_autofree char *json = json_format(record, JSON_COMPACT);
+    g_autofree char *json = json_format(metadata, JSON_COMPACT);
     g_autofree char *text = g_strdup_printf("%c%s\n", phase, json);
 
     /* If the disk says that the draft is whole, it must hear otherwise before the draft changes. */

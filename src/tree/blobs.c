@@ -15,11 +15,11 @@ enum {
 };
 
 typedef struct {
-    const Objects *objects;
+    const GitObjects *objects;
     GPtrArray *entries;
     int dir;
     gint64 mtime;
-} Job;
+} BlobWriter;
 
 static gboolean write_link(FILE *stream, gsize size, int parent, const char *name)
 {
@@ -48,7 +48,7 @@ static gboolean write_file(FILE *stream, gsize size, Entry *entry, int parent, c
 }
 
 /* git answers "ID blob SIZE", the content and a newline; or "ID missing". */
-static gboolean write_entry(const Job *job, FILE *stream, Entry *entry, GError **error)
+static gboolean write_entry(const BlobWriter *writer, FILE *stream, Entry *entry, GError **error)
 {
     char header[160] = "";
     const char *blob = fgets(header, sizeof header, stream) ? strstr(header, " blob ") : NULL;
@@ -58,15 +58,15 @@ static gboolean write_entry(const Job *job, FILE *stream, Entry *entry, GError *
             error,
             "the content of '%s' (object %.*s) is missing from the repository, and berth does "
             "not fetch; in a partial clone, check that commit out once",
-            entry->path, (int)job->objects->id_length, id);
+            entry->path, (int)writer->objects->id_length, id);
     }
     gsize size = g_ascii_strtoull(blob + strlen(" blob "), NULL, 10);
     const char *name;
-    auto_fd int parent = file_open_parent_at(job->dir, entry->path, &name);
+    auto_fd int parent = file_open_parent_at(writer->dir, entry->path, &name);
     if (parent < 0 ||
         !(entry->kind == ENTRY_SYMLINK ? write_link(stream, size, parent, name)
                                        : write_file(stream, size, entry, parent, name)) ||
-        !file_set_mtime_at(parent, name, job->mtime))
+        !file_set_mtime_at(parent, name, writer->mtime))
         return error_errno(error, "cannot write the commit's '%s'", entry->path);
     return fgetc(stream) == '\n' ||
            error_set(error, "git stopped in the middle of '%s'", entry->path);
@@ -74,28 +74,28 @@ static gboolean write_entry(const Job *job, FILE *stream, Entry *entry, GError *
 
 static gboolean write_range(gpointer data, guint begin, guint end, GError **error)
 {
-    const Job *job = data;
+    const BlobWriter *writer = data;
     g_autoptr(GString) ids = g_string_new(NULL);
     for (guint i = begin; i < end; i++) {
-        g_autofree char *id = hash_to_hex(((Entry *)job->entries->pdata[i])->hash);
-        g_string_append_c(g_string_append_len(ids, id, job->objects->id_length), '\n');
+        g_autofree char *id = hash_to_hex(((Entry *)writer->entries->pdata[i])->hash);
+        g_string_append_c(g_string_append_len(ids, id, writer->objects->id_length), '\n');
     }
     FILE *stream = NULL;
     GitCall call = {
         .args = GIT_ARGS("cat-file", "--batch", "--buffer"), .input = ids, .stream = &stream};
-    g_autoptr(Git) git = objects_call(job->objects, call, error);
+    g_autoptr(Git) git = git_objects_call(writer->objects, call, error);
     gboolean done = git != NULL;
     for (guint i = begin; done && i < end; i++)
-        done = write_entry(job, stream, job->entries->pdata[i], error);
+        done = write_entry(writer, stream, writer->entries->pdata[i], error);
     if (stream)
         fclose(stream);
     return done;
 }
 
-gboolean blobs_write(const Objects *objects, GPtrArray *entries, int dir, gint64 mtime,
+gboolean blobs_write(const GitObjects *objects, GPtrArray *entries, int dir, gint64 mtime,
                      Observer *observer, GError **error)
 {
-    Job job = {objects, entries, dir, mtime};
-    return parallel_for(entries->len, BLOBS_PER_GIT, write_range, &job, observer,
+    BlobWriter writer = {objects, entries, dir, mtime};
+    return parallel_for(entries->len, BLOBS_PER_GIT, write_range, &writer, observer,
                         "writing the commit", error);
 }

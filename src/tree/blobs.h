@@ -6,5 +6,5 @@
 
 /* Creates each of `entries`, files and symlinks, below `dir` and dates it `mtime`. Their
  * directories exist and their names are free. Sets FLAG_POINTER on them. */
-gboolean blobs_write(const Objects *objects, GPtrArray *entries, int dir, gint64 mtime,
+gboolean blobs_write(const GitObjects *objects, GPtrArray *entries, int dir, gint64 mtime,
                      Observer *observer, GError **error);

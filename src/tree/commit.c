@@ -13,19 +13,19 @@ enum {
 };
 
 typedef struct {
-    Objects *objects;
+    GitObjects *objects;
     Tree *tree;
     GPtrArray *submodules; /* paths and commits, in turn */
     const char *prefix;    /* of the submodule that is being listed */
     gboolean refused;      /* the listing was had, and is at fault */
 } Reading;
 
-void objects_clear(Objects *objects)
+void git_objects_clear(GitObjects *objects)
 {
     g_free(objects->alternates);
 }
 
-Git *objects_call(const Objects *objects, GitCall call, GError **error)
+Git *git_objects_call(const GitObjects *objects, GitCall call, GError **error)
 {
     call.alternates = objects->alternates;
     return checkout_call_git(objects->checkout, call, error);
@@ -54,7 +54,7 @@ static void find_modules(GString *list, const char *dir, gboolean is_repository)
 }
 
 /* By commit id, in any of them: the commit's .gitmodules has no say in where berth looks. */
-static void find_submodule_objects(Objects *objects)
+static void find_submodule_objects(GitObjects *objects)
 {
     const Checkout *checkout = objects->checkout;
     GString *list = g_string_new(NULL);
@@ -131,7 +131,7 @@ static gboolean add_listing(Reading *reading, const char *prefix, const char *co
     FILE *stream = NULL;
     GitCall call = {.args = GIT_ARGS("ls-tree", "-r", "-t", "-z", "--full-tree", commit),
                     .stream = &stream};
-    g_autoptr(Git) git = objects_call(reading->objects, call, error);
+    g_autoptr(Git) git = git_objects_call(reading->objects, call, error);
     reading->prefix = prefix;
     if (git_read_fields(git, stream, MAX_LISTING, take_field, reading, error) || reading->refused)
         return !reading->refused;
@@ -145,7 +145,8 @@ static gboolean add_listing(Reading *reading, const char *prefix, const char *co
         prefix, commit);
 }
 
-Tree *commit_read_tree(Objects *objects, const Commit *commit, Submodules *choice, GError **error)
+Tree *commit_read_tree(GitObjects *objects, const Commit *commit, Submodules *choice,
+                       GError **error)
 {
     g_autoptr(Tree) tree = tree_new();
     g_autoptr(GPtrArray) submodules = strings_new();

@@ -10,13 +10,13 @@ typedef struct {
     const Checkout *checkout;
     char *alternates; /* the submodules' object directories; NULL until one is met */
     guint id_length;  /* in hexadecimal digits */
-} Objects;
+} GitObjects;
 
-void objects_clear(Objects *objects);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Objects, objects_clear)
+void git_objects_clear(GitObjects *objects);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GitObjects, git_objects_clear)
 
 /* Starts git with access to all of them. */
-Git *objects_call(const Objects *objects, GitCall call, GError **error);
+Git *git_objects_call(const GitObjects *objects, GitCall call, GError **error);
 
 typedef struct {
     char *id;
@@ -40,7 +40,8 @@ typedef struct {
 } Submodules;
 
 /* With its submodules. Refuses a tree that could not be written out safely, and names the entry. */
-Tree *commit_read_tree(Objects *objects, const Commit *commit, Submodules *choice, GError **error);
+Tree *commit_read_tree(GitObjects *objects, const Commit *commit, Submodules *choice,
+                       GError **error);
 
 /* The paths at which two commits differ. */
 GPtrArray *commit_list_differences(const Checkout *checkout, const Commit *a, const Commit *b,

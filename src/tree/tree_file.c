@@ -19,21 +19,21 @@ typedef struct __attribute__((packed)) {
     guint8 role;
     guint16 mode;
     guint32 maker;
-} Record;
+} StoredEntry;
 
-static Entry read_record(const Record *record, const char *path)
+static Entry read_stored(const StoredEntry *stored, const char *path)
 {
     return (Entry){.path = path,
-                   .kind = record->kind,
-                   .role = record->role,
-                   .flags = (record->low_flags | record->high_flags << 8) & FLAGS_STORED,
-                   .mode = GUINT16_FROM_LE(record->mode) & 0777,
-                   .maker = GUINT32_FROM_LE(record->maker),
-                   .hash = record->hash,
-                   .stat = {.inode = GUINT64_FROM_LE(record->inode),
-                            .size = GINT64_FROM_LE(record->size),
-                            .mtime = GINT64_FROM_LE(record->mtime),
-                            .ctime = GINT64_FROM_LE(record->ctime)}};
+                   .kind = stored->kind,
+                   .role = stored->role,
+                   .flags = (stored->low_flags | stored->high_flags << 8) & FLAGS_STORED,
+                   .mode = GUINT16_FROM_LE(stored->mode) & 0777,
+                   .maker = GUINT32_FROM_LE(stored->maker),
+                   .hash = stored->hash,
+                   .stat = {.inode = GUINT64_FROM_LE(stored->inode),
+                            .size = GINT64_FROM_LE(stored->size),
+                            .mtime = GINT64_FROM_LE(stored->mtime),
+                            .ctime = GINT64_FROM_LE(stored->ctime)}};
 }
 
 Tree *tree_load(const char *path)
@@ -44,9 +44,10 @@ Tree *tree_load(const char *path)
     const char *at = g_mapped_file_get_contents(file);
     const char *end = at + g_mapped_file_get_length(file) - sizeof(Hash);
     Hash checksum = hash_data(at, (gsize)(end - at));
-    gsize size = memcmp(at, MAGIC, strlen(MAGIC)) == 0            ? sizeof(Record)
-                 : memcmp(at, FORMAT_1_MAGIC, strlen(MAGIC)) == 0 ? offsetof(Record, high_flags)
-                                                                  : 0;
+    gsize size = memcmp(at, MAGIC, strlen(MAGIC)) == 0 ? sizeof(StoredEntry)
+                 : memcmp(at, FORMAT_1_MAGIC, strlen(MAGIC)) == 0
+                     ? offsetof(StoredEntry, high_flags)
+                     : 0;
     if (!size || !hash_equal(&checksum, (const Hash *)end))
         return NULL;
 
@@ -59,14 +60,14 @@ Tree *tree_load(const char *path)
     for (at += strlen(MAGIC); at < end;) {
         if ((gsize)(end - at) <= size)
             return NULL;
-        Record record = {0};
-        memcpy(&record, at, size);
+        StoredEntry stored = {0};
+        memcpy(&stored, at, size);
         const char *name = at + size;
         const char *name_end = memchr(name, 0, (gsize)(end - name));
-        if (!name_end || record.kind == ENTRY_NONE || record.kind > ENTRY_SYMLINK ||
-            record.role > ROLE_UNSEEN)
+        if (!name_end || stored.kind == ENTRY_NONE || stored.kind > ENTRY_SYMLINK ||
+            stored.role > ROLE_UNSEEN)
             return NULL;
-        Entry entry = read_record(&record, name);
+        Entry entry = read_stored(&stored, name);
         g_array_append_val(tree->entries, entry);
         at = name_end + 1;
     }
@@ -78,18 +79,18 @@ gboolean tree_save(const Tree *tree, const char *path, GError **error)
     g_autoptr(GString) out = g_string_new(MAGIC);
     for (guint i = 0; i < tree_size(tree); i++) {
         const Entry *entry = tree_entry(tree, i);
-        Record record = {.kind = (guint8)entry->kind,
-                         .low_flags = (guint8)entry->flags,
-                         .hash = entry->hash,
-                         .inode = GUINT64_TO_LE(entry->stat.inode),
-                         .size = GINT64_TO_LE(entry->stat.size),
-                         .mtime = GINT64_TO_LE(entry->stat.mtime),
-                         .ctime = GINT64_TO_LE(entry->stat.ctime),
-                         .high_flags = (guint8)((entry->flags & FLAGS_STORED) >> 8),
-                         .role = (guint8)entry->role,
-                         .mode = GUINT16_TO_LE(entry->mode),
-                         .maker = GUINT32_TO_LE(entry->maker)};
-        g_string_append_len(out, (const char *)&record, sizeof record);
+        StoredEntry stored = {.kind = (guint8)entry->kind,
+                              .low_flags = (guint8)entry->flags,
+                              .hash = entry->hash,
+                              .inode = GUINT64_TO_LE(entry->stat.inode),
+                              .size = GINT64_TO_LE(entry->stat.size),
+                              .mtime = GINT64_TO_LE(entry->stat.mtime),
+                              .ctime = GINT64_TO_LE(entry->stat.ctime),
+                              .high_flags = (guint8)((entry->flags & FLAGS_STORED) >> 8),
+                              .role = (guint8)entry->role,
+                              .mode = GUINT16_TO_LE(entry->mode),
+                              .maker = GUINT32_TO_LE(entry->maker)};
+        g_string_append_len(out, (const char *)&stored, sizeof stored);
         g_string_append_c(g_string_append(out, entry->path), 0);
     }
     Hash checksum = hash_data(out->str, out->len);

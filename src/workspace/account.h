@@ -2,17 +2,17 @@
 #pragma once
 
 #include "sandbox/sighting.h"
-#include "share/wish.h"
+#include "share/share_request.h"
 #include "workspace/collect.h"
 
 /* A run that alone has made the changes. */
 typedef struct {
-    Wish *wish;
+    ShareRequest *share_request;
     const Sighting *sighting;
     const char *sources; /* the id of the summary as it has left them */
     gboolean succeeded;
     gint64 took_ms;
-} Witness;
+} SoleRun;
 
 typedef struct {
     gboolean has_news;     /* other checkouts may now get something that they could not before */
@@ -21,11 +21,11 @@ typedef struct {
 } Accounted;
 
 /* After collect_changes(). Without a witness, what has changed is never shared. */
-gboolean account_for(const Stock *stock, const Effects *effects, const Witness *witness,
+gboolean account_for(const Lister *lister, const Effects *effects, const SoleRun *sole_run,
                      Accounted *accounted, GError **error);
 
 /* After the checkout's changes have been brought into a stage whose tree was `before`. */
 void account_settle(Stage *stage, const Tree *before);
 
-/* After what a step has compiled has been set aside, for a run with `key`. */
-void account_restart(Step *step, const json_t *key);
+/* After what a step has compiled has been set aside, for a run with `fingerprint`. */
+void account_restart(Step *step, const json_t *fingerprint);

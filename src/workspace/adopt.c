@@ -17,8 +17,8 @@ gboolean workspace_has_outputs(const Manifest *manifest, const Tree *tree)
     return caches->len > 0 || !manifest->lists_outputs;
 }
 
-static Manifest *compose_choice(Workspace *self, Choice *choice, const Wish *wish, Tree **tree,
-                                GError **error)
+static Manifest *compose_choice(Workspace *self, Choice *choice, const ShareRequest *share_request,
+                                Tree **tree, GError **error)
 {
     gboolean with_own = choice->manifest && workspace_has_outputs(choice->manifest, choice->tree);
     if (with_own && !manifest_snapshot_id(choice->manifest)) {
@@ -40,7 +40,7 @@ static Manifest *compose_choice(Workspace *self, Choice *choice, const Wish *wis
                                .blend = {.own = with_own ? &own : NULL,
                                          .adoptions = choice->adoptions,
                                          .donors = donors,
-                                         .host = wish->tree,
+                                         .host = share_request->tree,
                                          .pending = choice->pending,
                                          .now = time_now(CLOCK_REALTIME)},
                                .is_flat = self->is_copy};
@@ -49,13 +49,14 @@ static Manifest *compose_choice(Workspace *self, Choice *choice, const Wish *wis
     return composed;
 }
 
-Manifest *workspace_adopt(Workspace *self, Choice *choice, const Wish *wish, Tree **tree)
+Manifest *workspace_adopt(Workspace *self, Choice *choice, const ShareRequest *share_request,
+                          Tree **tree)
 {
     if (choice->adoptions->len == 0 && !choice->floor)
         return NULL;
     self->has_written = TRUE;
     g_autoptr(GError) cause = NULL;
-    Manifest *composed = compose_choice(self, choice, wish, tree, &cause);
+    Manifest *composed = compose_choice(self, choice, share_request, tree, &cause);
     if (!composed) {
         observer_tell(self->observer, NOTICE_WARNING, "cannot start from a snapshot: %s",
                       cause->message);
@@ -97,10 +98,11 @@ static char *explain_cold(const Workspace *self, const Choice *choice)
     return g_strdup("this project has no earlier build that this command could use");
 }
 
-char *workspace_explain(const Workspace *self, const Choice *choice, const Wish *wish)
+char *workspace_explain(const Workspace *self, const Choice *choice,
+                        const ShareRequest *share_request)
 {
     const Manifest *own = choice->manifest;
-    if (wish->is_cold)
+    if (share_request->is_cold)
         return g_strdup(self->standing == STANDING_TRIAL ? "for comparison" : "--cold was given");
     if (self->standing == STANDING_JOINED)
         return g_strdup("beside another run, in this checkout's workspace");
@@ -119,11 +121,12 @@ char *workspace_explain(const Workspace *self, const Choice *choice, const Wish 
         g_string_append(text, " beside this checkout's own build");
     if (choice->shortfall)
         g_string_append_printf(text, " (`%s` starts anew, as the nearest build does not fit: %s)",
-                               wish->request->name, choice->shortfall);
+                               share_request->request->name, choice->shortfall);
     else if (has_built && choice->adoptions->len == 0 &&
-             tool_is(wish->request->tool, "misses_flags") && wish->request->line &&
-             !choice_find_own(wish, own))
-        g_string_append_printf(text, " (with nothing of this `%s` in it yet)", wish->request->name);
+             tool_is(share_request->request->tool, "misses_flags") &&
+             share_request->request->line && !choice_find_own(share_request, own))
+        g_string_append_printf(text, " (with nothing of this `%s` in it yet)",
+                               share_request->request->name);
     return g_string_free(text, FALSE);
 }
 

@@ -15,8 +15,8 @@
 
 Effects *workspace_catch_up(const Sync *sync, GError **error)
 {
-    g_autoptr(Effects) effects = collect_changes(&sync->stock, error);
-    return effects && account_for(&sync->stock, effects, NULL, &(Accounted){0}, error)
+    g_autoptr(Effects) effects = collect_changes(&sync->lister, error);
+    return effects && account_for(&sync->lister, effects, NULL, &(Accounted){0}, error)
                ? g_steal_pointer(&effects)
                : NULL;
 }
@@ -49,18 +49,19 @@ static void settle_unproven(Stage *stage, gboolean are_proved)
 static gboolean account(const Sync *sync, const CarryBack *how, const Effects *effects,
                         gboolean is_clear, Accounted *accounted, GError **error)
 {
-    Stage *stage = sync->stock.stage;
-    Witness witness = how->witness ? *how->witness : (Witness){0};
-    if (how->witness) {
-        stage->draft->summary =
-            effects->sources_changed || !is_clear ? summary_of(stage->tree) : witness.wish->summary;
-        witness.sources = stage->draft->summary.sources;
+    Stage *stage = sync->lister.stage;
+    SoleRun sole_run = how->sole_run ? *how->sole_run : (SoleRun){0};
+    if (how->sole_run) {
+        stage->draft->summary = effects->sources_changed || !is_clear
+                                    ? summary_of(stage->tree)
+                                    : sole_run.share_request->summary;
+        sole_run.sources = stage->draft->summary.sources;
     } else {
         stage->draft->summary = (Summary){0};
     }
     settle_unproven(stage, how->proves);
-    return account_for(&sync->stock, effects, how->witness && is_clear ? &witness : NULL, accounted,
-                       error);
+    return account_for(&sync->lister, effects, how->sole_run && is_clear ? &sole_run : NULL,
+                       accounted, error);
 }
 
 static gboolean hold_back(Workspace *self, const Sync *sync, const CarryBack *how,
@@ -175,8 +176,8 @@ gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **e
     if (!stage->is_shared &&
         !in_place_restore(self->dir->path, self->kept, &stage->ended, &lost_link))
         observer_tell(self->observer, NOTICE_WARNING, "%s", lost_link->message);
-    if (!(*effects = collect_changes(&sync.stock, error)) ||
-        !stock_list_outputs(&sync.stock, error))
+    if (!(*effects = collect_changes(&sync.lister, error)) ||
+        !lister_list_outputs(&sync.lister, error))
         return FALSE;
 
     /* The checkout may have been moved since. */

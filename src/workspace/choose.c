@@ -20,27 +20,28 @@ gboolean workspace_may_adopt(const Workspace *self)
     return self->standing == STANDING_ALONE && !settings_boolean(self->use.settings, KEY_COLD);
 }
 
-static gboolean has_offers(const Manifest *draft)
+static gboolean has_shareable_steps(const Manifest *draft)
 {
     for (guint i = 0; i < draft->steps->len; i++)
-        if (!rule_judge(&(Offer){.snapshot = draft, .step = draft->steps->pdata[i]}, NULL).miss)
+        if (!rule_judge(&(Candidate){.snapshot = draft, .step = draft->steps->pdata[i]}, NULL).miss)
             return TRUE;
     return FALSE;
 }
 
 /* Whether the run would change the draft in a way that loses a build which is worth keeping. */
-static gboolean must_seal(const Workspace *self, const Manifest *draft, Wish *wish)
+static gboolean must_seal(const Workspace *self, const Manifest *draft, ShareRequest *share_request)
 {
-    const Clearance *granted = &wish->policy->clearance;
+    const Clearance *granted = &share_request->policy->clearance;
     gboolean may_label = granted->domains->len > 0 && !clearance_covers(&draft->holds, granted);
-    gboolean leaves_commit =
-        !draft->is_copy && has_offers(draft) && !g_str_equal(draft->head, wish->head);
+    gboolean leaves_commit = !draft->is_copy && has_shareable_steps(draft) &&
+                             !g_str_equal(draft->head, share_request->head);
     g_autoptr(GPtrArray) layers = manifest_layers(draft);
     return draft->is_copy != self->is_copy || (!draft->is_copy && foreign_layers(layers)) ||
            self->standing == STANDING_TRIAL ||
            !g_str_equal(draft->project_dir, self->store->project_dir) ||
-           (draft->has_news && (may_label || leaves_commit || !choice_may_continue(wish, draft) ||
-                                choice_sets_aside(wish, draft)));
+           (draft->has_news &&
+            (may_label || leaves_commit || !choice_may_continue(share_request, draft) ||
+             choice_sets_aside(share_request, draft)));
 }
 
 /* Outputs that exist nowhere else outlast a draft that cannot be used. */
@@ -68,8 +69,8 @@ static gboolean is_whole(const Manifest *draft)
 }
 
 /* Sets *own to the idle workspace's draft or base, if it has one. */
-static gboolean load_idle(Workspace *self, WorkspaceDir *dir, Wish *wish, Manifest **own,
-                          GError **error)
+static gboolean load_idle(Workspace *self, WorkspaceDir *dir, ShareRequest *share_request,
+                          Manifest **own, GError **error)
 {
     g_autoptr(Manifest) draft = workspace_dir_load_draft(dir);
     if (draft && !is_whole(draft))
@@ -82,7 +83,7 @@ static gboolean load_idle(Workspace *self, WorkspaceDir *dir, Wish *wish, Manife
     g_autoptr(Manifest) base = draft ? NULL : workspace_dir_load_base(self->store, dir->path);
     const Manifest *present = draft ? draft : base;
     gboolean moves = present && !g_str_equal(present->project_dir, self->store->project_dir);
-    if (draft ? !must_seal(self, draft, wish) : !moves) {
+    if (draft ? !must_seal(self, draft, share_request) : !moves) {
         *own = draft ? g_steal_pointer(&draft) : g_steal_pointer(&base);
         return TRUE;
     }
@@ -106,7 +107,7 @@ static gboolean load_busy(Workspace *self, const WorkspaceDir *dir, Manifest **o
                             &self->is_copy, error);
 }
 
-static Choice *choose_joined(Workspace *self, Wish *wish, GError **error)
+static Choice *choose_joined(Workspace *self, ShareRequest *share_request, GError **error)
 {
     g_autoptr(Choice) choice = choice_new();
     choice->manifest = workspace_dir_load_draft(self->dir);
@@ -117,21 +118,21 @@ static Choice *choose_joined(Workspace *self, Wish *wish, GError **error)
         return NULL;
     }
     choice->continues = TRUE;
-    choice->sets_aside = choice_sets_aside(wish, choice->manifest);
-    choice_summarize(wish, choice);
+    choice->sets_aside = choice_sets_aside(share_request, choice->manifest);
+    choice_summarize(share_request, choice);
     self->is_copy = choice->manifest->is_copy;
     return g_steal_pointer(&choice);
 }
 
-static void find_floor(const Workspace *self, Wish *wish, Choice *choice)
+static void find_floor(const Workspace *self, ShareRequest *share_request, Choice *choice)
 {
     if (!self->is_copy && self->standing == STANDING_ALONE)
-        choice->floor = search_floor(wish, choice);
+        choice->floor = search_floor(share_request, choice);
 }
 
-static Choice *choose_cold(Workspace *self, Wish *wish, GError **error)
+static Choice *choose_cold(Workspace *self, ShareRequest *share_request, GError **error)
 {
-    wish->summary = summary_of(wish->tree);
+    share_request->summary = summary_of(share_request->tree);
     if (self->standing == STANDING_ALONE)
         self->store->reset_at = time_now(CLOCK_REALTIME);
     if (!layer_wants_copy(self->store, self->use.settings, FALSE, self->observer, &self->is_copy,
@@ -139,21 +140,21 @@ static Choice *choose_cold(Workspace *self, Wish *wish, GError **error)
         (self->standing == STANDING_ALONE && !store_save_checkout(self->store, error)))
         return NULL;
     Choice *choice = choice_new();
-    find_floor(self, wish, choice);
+    find_floor(self, share_request, choice);
     return choice;
 }
 
 /* Another checkout's draft has to become a snapshot first. All others are let go. */
-static gboolean seal_offers(Workspace *self, Choice *choice, GError **error)
+static gboolean seal_donors(Workspace *self, Choice *choice, GError **error)
 {
     for (guint i = 0; i < choice->adoptions->len; i++) {
         Donor *donor = ((Adoption *)choice->adoptions->pdata[i])->donor;
-        g_autoptr(WorkspaceDir) offer = g_steal_pointer(&donor->offer);
-        if (!offer)
+        g_autoptr(WorkspaceDir) candidate = g_steal_pointer(&donor->candidate);
+        if (!candidate)
             continue;
         g_autoptr(Manifest) draft = donor->manifest;
         self->has_written = TRUE;
-        if (!(donor->manifest = seal_workspace(offer, draft, error)))
+        if (!(donor->manifest = seal_workspace(candidate, draft, error)))
             return FALSE;
         for (guint j = 0; j < tree_size(donor->tree); j++)
             tree_entry(donor->tree, j)->flags &= (guint16)~FLAG_IN_LAYER;
@@ -162,26 +163,26 @@ static gboolean seal_offers(Workspace *self, Choice *choice, GError **error)
     g_hash_table_iter_init(&iter, choice->donors);
     for (gpointer donor; g_hash_table_iter_next(&iter, NULL, &donor);)
         if (donor)
-            g_clear_pointer(&((Donor *)donor)->offer, workspace_dir_free);
+            g_clear_pointer(&((Donor *)donor)->candidate, workspace_dir_free);
     return TRUE;
 }
 
-Choice *workspace_choose(Workspace *self, Wish *wish, GError **error)
+Choice *workspace_choose(Workspace *self, ShareRequest *share_request, GError **error)
 {
     if (self->standing == STANDING_JOINED)
-        return choose_joined(self, wish, error);
-    if (wish->is_cold)
-        return choose_cold(self, wish, error);
+        return choose_joined(self, share_request, error);
+    if (share_request->is_cold)
+        return choose_cold(self, share_request, error);
     WorkspaceDir *dir = self->own ? self->own : self->dir;
     Manifest *own = NULL;
-    wish->only_own = self->standing == STANDING_PRIVATE || is_busy(dir);
+    share_request->only_own = self->standing == STANDING_PRIVATE || is_busy(dir);
     if (!(is_busy(dir) ? load_busy(self, dir, &own, error)
-                       : load_idle(self, dir, wish, &own, error))) {
+                       : load_idle(self, dir, share_request, &own, error))) {
         g_clear_pointer(&own, manifest_free);
         return NULL;
     }
-    g_autoptr(Choice) choice = choice_make(wish, own, self->synced);
+    g_autoptr(Choice) choice = choice_make(share_request, own, self->synced);
     if (!choice->manifest && choice->adoptions->len == 0)
-        find_floor(self, wish, choice);
-    return seal_offers(self, choice, error) ? g_steal_pointer(&choice) : NULL;
+        find_floor(self, share_request, choice);
+    return seal_donors(self, choice, error) ? g_steal_pointer(&choice) : NULL;
 }

@@ -11,14 +11,14 @@
 
 typedef enum {
     /* These pass on to all that is in a directory. */
-    PLACE_BUILD = 1 << 0,
-    PLACE_INTERMEDIATE = 1 << 1,
-    PLACE_HIDDEN = 1 << 2,
-    PLACE_INHERITED = (1 << 3) - 1,
+    DIR_BUILD = 1 << 0,
+    DIR_INTERMEDIATE = 1 << 1,
+    DIR_HIDDEN = 1 << 2,
+    DIR_INHERITED = (1 << 3) - 1,
 
-    PLACE_APPEARS = 1 << 3, /* a build or dependency directory that the checkout has too */
-    PLACE_UNIT = 1 << 4,
-} Place;
+    DIR_APPEARS = 1 << 3, /* a build or dependency directory that the checkout has too */
+    DIR_UNIT = 1 << 4,
+} DirFlags;
 
 typedef enum {
     LIST_DEPENDENCY_DIRECTORIES,
@@ -36,7 +36,7 @@ typedef enum {
 struct Classifier {
     const Stage *stage;
     const Scope *scope;
-    GHashTable *places; /* directory -> its Place bits */
+    GHashTable *flags_by_dir; /* directory -> its Place bits */
     GStrv lists[LIST_COUNT];
 };
 
@@ -47,7 +47,7 @@ Classifier *classifier_new(const Stage *stage, const Scope *scope)
         "intermediate_directories", "cache_directories",  "units",
         "hidden_results",           "compiled",           "rebuilt"};
     Classifier *self = g_new(Classifier, 1);
-    *self = (Classifier){.stage = stage, .scope = scope, .places = string_set_new()};
+    *self = (Classifier){.stage = stage, .scope = scope, .flags_by_dir = string_set_new()};
     for (List list = 0; list < LIST_COUNT; list++)
         self->lists[list] = presets_list("outputs", keys[list]);
     return self;
@@ -57,7 +57,7 @@ void classifier_free(Classifier *self)
 {
     for (List list = 0; list < LIST_COUNT; list++)
         g_strfreev(self->lists[list]);
-    g_hash_table_unref(self->places);
+    g_hash_table_unref(self->flags_by_dir);
     g_free(self);
 }
 
@@ -88,14 +88,14 @@ static gboolean is_listed(const Classifier *self, List list, const char *path)
     return FALSE;
 }
 
-static Place find_own_place(const Classifier *self, const char *dir)
+static DirFlags find_own_dir_flags(const Classifier *self, const char *dir)
 {
     const Entry *known = tree_find(self->stage->tree, dir);
     gboolean has_sources = entry_is_directory(known) && tree_has_sources(self->stage->tree, known);
     gboolean is_hidden = *path_name(dir) == '.';
-    Place place = is_hidden ? PLACE_HIDDEN : 0;
+    DirFlags dir_flags = is_hidden ? DIR_HIDDEN : 0;
     if (path_has_git(path_name(dir)))
-        return place | PLACE_UNIT;
+        return dir_flags | DIR_UNIT;
     gboolean holds_dependencies = !has_sources && is_listed(self, LIST_DEPENDENCY_DIRECTORIES, dir);
     for (guint i = 0; i < self->scope->markers->len; i++) {
         const char *marker = self->scope->markers->pdata[i];
@@ -103,32 +103,32 @@ static Place find_own_place(const Classifier *self, const char *dir)
             continue;
         holds_dependencies |=
             !has_sources && text_matches_any(marker, self->lists[LIST_DEPENDENCY_MARKERS]);
-        place |= PLACE_BUILD | (is_hidden ? 0 : PLACE_APPEARS);
+        dir_flags |= DIR_BUILD | (is_hidden ? 0 : DIR_APPEARS);
     }
     if (holds_dependencies)
-        return place | PLACE_BUILD | PLACE_INTERMEDIATE | PLACE_APPEARS | PLACE_UNIT;
+        return dir_flags | DIR_BUILD | DIR_INTERMEDIATE | DIR_APPEARS | DIR_UNIT;
     if (!has_sources && is_listed(self, LIST_UNITS, dir))
-        return place | PLACE_INTERMEDIATE | PLACE_UNIT;
+        return dir_flags | DIR_INTERMEDIATE | DIR_UNIT;
     if (!has_sources && is_listed(self, LIST_INTERMEDIATE_DIRECTORIES, dir))
-        return place | PLACE_INTERMEDIATE;
+        return dir_flags | DIR_INTERMEDIATE;
     if (!has_sources && is_listed(self, LIST_CACHE_DIRECTORIES, dir))
-        return place | PLACE_INTERMEDIATE | PLACE_BUILD;
-    return place;
+        return dir_flags | DIR_INTERMEDIATE | DIR_BUILD;
+    return dir_flags;
 }
 
-static Place find_place(Classifier *self, const char *dir)
+static DirFlags find_dir_flags(Classifier *self, const char *dir)
 {
     gpointer known = NULL;
-    if (!*dir || g_hash_table_lookup_extended(self->places, dir, NULL, &known))
+    if (!*dir || g_hash_table_lookup_extended(self->flags_by_dir, dir, NULL, &known))
         return GPOINTER_TO_UINT(known);
     g_autofree char *parent = path_parent(dir);
-    Place above = find_place(self, parent) & PLACE_INHERITED, place = above;
-    if (!(above & PLACE_INTERMEDIATE) || !(above & PLACE_BUILD))
-        place |= find_own_place(self, dir);
-    if (above & (PLACE_INTERMEDIATE | PLACE_HIDDEN))
-        place &= ~(Place)PLACE_APPEARS;
-    g_hash_table_insert(self->places, g_strdup(dir), GUINT_TO_POINTER(place));
-    return place;
+    DirFlags above = find_dir_flags(self, parent) & DIR_INHERITED, dir_flags = above;
+    if (!(above & DIR_INTERMEDIATE) || !(above & DIR_BUILD))
+        dir_flags |= find_own_dir_flags(self, dir);
+    if (above & (DIR_INTERMEDIATE | DIR_HIDDEN))
+        dir_flags &= ~(DirFlags)DIR_APPEARS;
+    g_hash_table_insert(self->flags_by_dir, g_strdup(dir), GUINT_TO_POINTER(dir_flags));
+    return dir_flags;
 }
 
 static gboolean is_program(const Classifier *self, const Entry *entry)
@@ -146,26 +146,27 @@ gboolean classifier_judge(Classifier *self, Entry *entry)
     const char *path = entry->path;
     gboolean is_dir = entry->kind == ENTRY_DIRECTORY;
     g_autofree char *dir = is_dir ? g_strdup(path) : path_parent(path);
-    Place place = find_place(self, dir);
-    if (!is_dir && !(place & PLACE_INTERMEDIATE) && is_listed(self, LIST_INTERMEDIATE_FILES, path))
-        place |= PLACE_INTERMEDIATE;
+    DirFlags dir_flags = find_dir_flags(self, dir);
+    if (!is_dir && !(dir_flags & DIR_INTERMEDIATE) &&
+        is_listed(self, LIST_INTERMEDIATE_FILES, path))
+        dir_flags |= DIR_INTERMEDIATE;
     if (!is_dir && *path_name(path) == '.' && !is_listed(self, LIST_HIDDEN_RESULTS, path))
-        place |= PLACE_HIDDEN;
+        dir_flags |= DIR_HIDDEN;
     gboolean stays = scope_is_output(self->scope, path) || !scope_may_write_back(self->scope, path);
 
-    gboolean is_private = (place & PLACE_HIDDEN) && (place & PLACE_BUILD);
-    entry->role = (place & PLACE_INTERMEDIATE) || is_private ? ROLE_INTERMEDIATE
-                  : (place & PLACE_HIDDEN) || stays          ? ROLE_HELD
-                                                             : ROLE_RESULT;
+    gboolean is_private = (dir_flags & DIR_HIDDEN) && (dir_flags & DIR_BUILD);
+    entry->role = (dir_flags & DIR_INTERMEDIATE) || is_private ? ROLE_INTERMEDIATE
+                  : (dir_flags & DIR_HIDDEN) || stays          ? ROLE_HELD
+                                                               : ROLE_RESULT;
     entry->flags &= (guint16) ~(FLAG_BUILD_DIR | FLAG_UNIT | FLAG_REBUILT);
     if (is_dir)
         entry->flags |=
-            (place & PLACE_APPEARS ? FLAG_BUILD_DIR : 0) | (place & PLACE_UNIT ? FLAG_UNIT : 0);
+            (dir_flags & DIR_APPEARS ? FLAG_BUILD_DIR : 0) | (dir_flags & DIR_UNIT ? FLAG_UNIT : 0);
     else if (entry->role != ROLE_INTERMEDIATE &&
              (is_listed(self, LIST_COMPILED, path) || is_listed(self, LIST_REBUILT, path) ||
               is_program(self, entry)))
         entry->flags |= FLAG_REBUILT;
-    return stays || (place & PLACE_BUILD);
+    return stays || (dir_flags & DIR_BUILD);
 }
 
 gboolean classify_is_compiled(const Entry *entry)

@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    const Stock *stock;
+    const Lister *lister;
     Stage *stage;
     Effects *effects;
     Classifier *classifier; /* made when first needed */
@@ -149,7 +149,7 @@ static gboolean walk_unit(Collect *collect, Entry *unit, int dir, GError **error
 static gboolean is_out_of_reach(const Collect *collect, const Entry *entry)
 {
     return (entry->role == ROLE_MADE && path_has_git(entry->path)) ||
-           scope_is_mount_point(collect->stock->scope, entry->path);
+           scope_is_mount_point(collect->lister->scope, entry->path);
 }
 
 static gboolean same_type(EntryKind kind, mode_t mode)
@@ -264,7 +264,7 @@ static gboolean has_become_build_directory(Collect *collect, const Entry *dir)
         if (entry_is_file(entry) && !entry_is_output(entry))
             return FALSE;
     if (!collect->classifier)
-        collect->classifier = classifier_new(collect->stage, collect->stock->scope);
+        collect->classifier = classifier_new(collect->stage, collect->lister->scope);
     Entry now = *dir;
     classifier_judge(collect->classifier, &now);
     return entry_has(&now, FLAG_BUILD_DIR);
@@ -321,7 +321,7 @@ static gboolean walk(Collect *collect, Entry *entry, int dir, const struct stat 
     open_up(dir, name, st);
     if (entry_has(entry, FLAG_UNIT))
         return walk_unit(collect, entry, dir, error);
-    if (S_ISLNK(st->st_mode) && stock_link_waits(stage, dir, name))
+    if (S_ISLNK(st->st_mode) && lister_link_waits(stage, dir, name))
         return TRUE;
     if (!file_stat_equal(&entry->stat, &stat)) {
         if (!(is_dir ? find_removed(collect, entry, error)
@@ -407,7 +407,7 @@ static void note_additions(Collect *collect)
     }
 }
 
-Effects *collect_changes(const Stock *stock, GError **error)
+Effects *collect_changes(const Lister *lister, GError **error)
 {
     g_autoptr(Effects) effects = g_new0(Effects, 1);
     g_autoptr(GPtrArray) unknown = strings_new();
@@ -415,8 +415,8 @@ Effects *collect_changes(const Stock *stock, GError **error)
     effects->lent = strings_new();
     effects->caches = strings_new();
     effects->found = tree_new();
-    Collect collect = {.stock = stock,
-                       .stage = stock->stage,
+    Collect collect = {.lister = lister,
+                       .stage = lister->stage,
                        .effects = effects,
                        .unknown = unknown,
                        .receipts = receipts};
@@ -424,10 +424,10 @@ Effects *collect_changes(const Stock *stock, GError **error)
     g_clear_pointer(&collect.classifier, classifier_free);
     g_array_sort(effects->found->entries, entry_compare);
     if (collect.has_removed)
-        tree_finish(stock->stage->tree);
-    if (!done || (unknown->len > 0 && !stock_add_new(stock, unknown, error)))
+        tree_finish(lister->stage->tree);
+    if (!done || (unknown->len > 0 && !lister_add_new(lister, unknown, error)))
         return NULL;
-    if (stock->stage->touched)
+    if (lister->stage->touched)
         note_additions(&collect);
     return g_steal_pointer(&effects);
 }

@@ -3,7 +3,7 @@
  * its times say. */
 #pragma once
 
-#include "workspace/stock.h"
+#include "workspace/lister.h"
 
 typedef struct {
     gboolean sources_changed;
@@ -17,7 +17,7 @@ typedef struct {
 
 /* Brings the stage's tree and `newest` up to date. What is new or changed gets FLAG_FRESH, and
  * keeps its old maker until account_for(). */
-Effects *collect_changes(const Stock *stock, GError **error);
+Effects *collect_changes(const Lister *lister, GError **error);
 
 void effects_free(Effects *effects);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Effects, effects_free)

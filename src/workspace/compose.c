@@ -247,7 +247,7 @@ static void take_over(Manifest *manifest, const Adoption *adoption, const Manife
     if (adoption->distance > 0 && adoption->keeps_results && step->kind == STEP_BUILD)
         manifest->unproven = step->maker;
     clearance_raise(&manifest->holds, &donor->holds);
-    manifest->tied |= donor->tied;
+    manifest->names_real_paths |= donor->names_real_paths;
     manifest_add_cpu(manifest, donor->cpu);
 }
 

@@ -30,7 +30,7 @@ static gboolean reaches(const char *glob, const char *unit)
 
 static gboolean open_units(const Sync *sync, const GPtrArray *globs, GError **error)
 {
-    const Tree *tree = sync->stock.stage->tree;
+    const Tree *tree = sync->lister.stage->tree;
     g_autoptr(GPtrArray) units = strings_new();
     for (guint i = 0; i < tree_size(tree); i++) {
         const Entry *entry = tree_entry(tree, i);
@@ -39,14 +39,14 @@ static gboolean open_units(const Sync *sync, const GPtrArray *globs, GError **er
             if (reaches(globs->pdata[j], entry->path))
                 strings_add_once(units, entry->path);
     }
-    return stock_open_units(&sync->stock, units, error);
+    return lister_open_units(&sync->lister, units, error);
 }
 
 GPtrArray *export_prepare(const Sync *sync, const GPtrArray *globs, GError **error)
 {
     if (!open_units(sync, globs, error))
         return NULL;
-    Tree *tree = sync->stock.stage->tree;
+    Tree *tree = sync->lister.stage->tree;
     g_autoptr(GPtrArray) found = strings_new();
     g_autoptr(GPtrArray) unread = g_ptr_array_new();
     const Entry *end = NULL;
@@ -54,7 +54,7 @@ GPtrArray *export_prepare(const Sync *sync, const GPtrArray *globs, GError **err
         Entry *entry = tree_entry(tree, i);
         for (guint j = 0; (!end || entry >= end) && j < globs->len; j++) {
             if (!matches(globs->pdata[j], entry->path) ||
-                !scope_may_write_back(sync->stock.scope, entry->path))
+                !scope_may_write_back(sync->lister.scope, entry->path))
                 continue;
             g_ptr_array_add(found, g_strdup(entry->path));
             end = tree_end_of(tree, entry);
@@ -63,7 +63,7 @@ GPtrArray *export_prepare(const Sync *sync, const GPtrArray *globs, GError **err
             hash_equal(&entry->hash, &(Hash){0}))
             g_ptr_array_add(unread, entry);
     }
-    if (!stock_read(&sync->stock, unread, error))
+    if (!lister_read(&sync->lister, unread, error))
         return NULL;
     if (unread->len > 0)
         tree_finish(tree);
@@ -102,7 +102,7 @@ void export_forget_missing(const Sync *sync, int root, const GPtrArray *paths)
             dir = path_parent(child);
         }
     }
-    g_autoptr(Known) known = known_check(part, root, sync->stock.observer);
+    g_autoptr(Known) known = known_check(part, root, sync->lister.observer);
     gboolean has_gone = FALSE;
     for (guint i = 0; i < tree_size(part); i++) {
         const Entry *then = tree_entry(part, i);

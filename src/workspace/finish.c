@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/members.h"
-#include "store/offers.h"
+#include "store/step_index.h"
 #include "store/tally.h"
 #include "workspace/hints.h"
 #include "workspace/seal.h"
@@ -25,8 +25,8 @@ static gboolean succeeded(const CommandEnd *end)
 static void update_manifest(const Workspace *self, const CommandEnd *end, const Effects *effects)
 {
     Manifest *draft = self->stage->draft;
-    draft->tied =
-        (draft->tied && draft->steps->len > 0) || (effects->outputs_changed && end->is_tied);
+    draft->names_real_paths = (draft->names_real_paths && draft->steps->len > 0) ||
+                              (effects->outputs_changed && end->names_real_paths);
     draft->shared = !self->store->unshared;
     text_replace(&draft->checkout, self->store->checkout_root);
     text_replace(&draft->head, self->sources->head);
@@ -91,18 +91,19 @@ static gboolean is_heavy(const Stage *stage)
 }
 
 /* The first snapshot of a chain gives other checkouts the sources. */
-static gboolean seal_or_offer(Workspace *self, const Accounted *accounted, GError **error)
+static gboolean seal_or_index(Workspace *self, const Accounted *accounted, GError **error)
 {
     const Manifest *draft = self->stage->draft;
     gboolean is_first = !draft->is_copy && draft->below->len == 0;
     if (self->dir->is_replaced || !(accounted->is_milestone || is_first || is_heavy(self->stage)))
-        return !accounted->has_news || offers_publish(self->store, draft, self->dir->path, error);
+        return !accounted->has_news ||
+               step_index_publish(self->store, draft, self->dir->path, error);
     self->has_written = TRUE;
     g_autoptr(Manifest) sealed = seal_workspace(self->dir, draft, error);
     return sealed != NULL;
 }
 
-static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
+static void give_hints(Workspace *self, const ShareRequest *share_request, const CommandEnd *end,
                        const Effects *effects)
 {
     Sync sync = workspace_sync(self, self->use.policy->scope);
@@ -115,7 +116,7 @@ static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
         hints_mention_backend(&sync, self->use.policy->backend, end->sighting->programs);
     if (effects->installed && succeeded(end))
         hints_mention_install(&sync, effects->installed, self->use.policy->exports);
-    if (self->new_lock && !effects->installed && !wish->request->family)
+    if (self->new_lock && !effects->installed && !share_request->request->family)
         observer_tell(self->observer, NOTICE_WARNING,
                       "the installed dependencies come from another %s; install them again",
                       self->new_lock);
@@ -127,20 +128,20 @@ static void give_hints(Workspace *self, const Wish *wish, const CommandEnd *end,
         hints_mention_private(&sync);
 }
 
-gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gboolean *is_complete,
-                          GError **error)
+gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const CommandEnd *end,
+                          gboolean *is_complete, GError **error)
 {
     Following following;
     if (!take_over(self, &following, error))
         return FALSE;
     Manifest *draft = self->stage->draft;
     clearance_raise(&draft->holds, end->holds);
-    Witness witness = {.wish = wish,
-                       .sighting = end->sighting,
-                       .succeeded = succeeded(end),
-                       .took_ms = end->took_ms};
+    SoleRun sole_run = {.share_request = share_request,
+                        .sighting = end->sighting,
+                        .succeeded = succeeded(end),
+                        .took_ms = end->took_ms};
     CarryBack how = {.scope = self->use.policy->scope,
-                     .witness = &witness,
+                     .sole_run = &sole_run,
                      .unfinished = end->was_killed ? "the command was killed" : NULL,
                      .write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK),
                      .with_exports = end->launched,
@@ -155,10 +156,10 @@ gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gb
 
     if (end->launched)
         tally_add(self->store, self->is_warm, accounted.saved_ms);
-    give_hints(self, wish, end, effects);
+    give_hints(self, share_request, end, effects);
     update_manifest(self, end, effects);
     if (!workspace_put_away(self, how.scope, error))
         return FALSE;
     return self->dir->is_private || self->stage->is_shared ||
-           seal_or_offer(self, &accounted, error);
+           seal_or_index(self, &accounted, error);
 }

@@ -70,7 +70,7 @@ static void look_at_outputs(Followed *self, const Stage *stage, const Step *step
         const Entry *entry = tree_entry(stage->tree, i);
         if (!entry_is_output(entry) || !entry_is_file(entry) || entry->maker != step->maker)
             continue;
-        if (files_have(FILES_OBJECTS, entry->path))
+        if (files_have(FILES_OBJECT_FILES, entry->path))
             g_hash_table_add(self->objects, strip_suffix(entry->path));
         else if (entry_has(entry, FLAG_FRESH) && files_have(FILES_DEPENDENCY_FILES, entry->path))
             read_dependencies(self, stage, entry->path, seen);

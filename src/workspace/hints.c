@@ -6,17 +6,17 @@
 
 void hints_mention_products(const Sync *sync)
 {
-    const Tree *tree = sync->stock.stage->tree;
+    const Tree *tree = sync->lister.stage->tree;
     g_auto(GStrv) globs = presets_list("outputs", "products");
     for (guint i = 0; i < tree_size(tree); i++) {
         const Entry *entry = tree_entry(tree, i);
         if (!entry_has(entry, FLAG_FRESH) || !entry_is_source(entry) ||
-            tree_find(sync->stock.sources->tree, entry->path) ||
+            tree_find(sync->lister.sources->tree, entry->path) ||
             !(text_matches_any(path_name(entry->path), globs) ||
               (entry->kind == ENTRY_EXECUTABLE && entry_has(entry, FLAG_REBUILT))))
             continue;
         observer_tell(
-            sync->stock.observer, NOTICE_STATUS,
+            sync->lister.observer, NOTICE_STATUS,
             "build products such as '%s' are written back as sources, and no worktree starts "
             "from them; have git ignore them",
             entry->path);
@@ -28,7 +28,7 @@ void hints_mention_lent(const Sync *sync, const GPtrArray *paths)
 {
     g_autofree char *named = text_name_first(paths->len ? paths->pdata[0] : NULL, paths->len);
     if (named)
-        observer_tell(sync->stock.observer, NOTICE_WARNING,
+        observer_tell(sync->lister.observer, NOTICE_WARNING,
                       "the command's change to %s is dropped, as --input only lends a file; --rw "
                       "would let it write there",
                       named);
@@ -41,7 +41,7 @@ void hints_mention_install(const Sync *sync, const char *dir, const GPtrArray *e
             return;
     g_autofree char *command =
         text_quote_command((char *[]){(char *)"berth", (char *)"export", (char *)dir, NULL});
-    observer_tell(sync->stock.observer, NOTICE_STATUS,
+    observer_tell(sync->lister.observer, NOTICE_STATUS,
                   "what was installed in '%s' stays inside; `%s` at the checkout's root copies it "
                   "out for an editor",
                   dir, command);
@@ -49,13 +49,13 @@ void hints_mention_install(const Sync *sync, const char *dir, const GPtrArray *e
 
 void hints_mention_private(const Sync *sync)
 {
-    const Tree *tree = sync->stock.stage->tree;
+    const Tree *tree = sync->lister.stage->tree;
     for (guint i = 0; i < tree_size(tree); i++) {
         const Entry *entry = tree_entry(tree, i);
         if (entry->role != ROLE_INTERMEDIATE || !entry_has(entry, FLAG_FRESH))
             continue;
         observer_tell(
-            sync->stock.observer, NOTICE_WARNING,
+            sync->lister.observer, NOTICE_WARNING,
             "intermediates such as '%s' are not kept, as they end with this run's private copy",
             entry->path);
         return;
@@ -64,12 +64,12 @@ void hints_mention_private(const Sync *sync)
 
 void hints_mention_labelled(const Sync *sync)
 {
-    const Stage *stage = sync->stock.stage;
+    const Stage *stage = sync->lister.stage;
     for (guint i = 0; i < tree_size(stage->tree); i++) {
         const Entry *entry = tree_entry(stage->tree, i);
         if (entry->role != ROLE_RESULT || !entry_is_file(entry) || !entry_has(entry, FLAG_FRESH))
             continue;
-        observer_tell(sync->stock.observer, NOTICE_STATUS,
+        observer_tell(sync->lister.observer, NOTICE_STATUS,
                       "results such as '%s' stay inside, as they may hold %s data of the record; "
                       "'berth export' copies them out",
                       entry->path, label_name(stage->draft->holds.label));
@@ -97,6 +97,6 @@ void hints_mention_backend(const Sync *sync, const Backend *backend, GHashTable 
         g_autofree char *note =
             presets_text(*group, backend->preloads ? "shim_note" : "landlock_note");
         if (note && has_run(*group, programs))
-            observer_tell(sync->stock.observer, NOTICE_WARNING, "%s", note);
+            observer_tell(sync->lister.observer, NOTICE_WARNING, "%s", note);
     }
 }

@@ -33,7 +33,7 @@ static gboolean is_synced(const HostDirs *self, int dir, const Entry *parent, co
 {
     g_autofree char *path = path_join(parent->path, name);
     const Entry *synced = tree_find(*self->sync->synced, path);
-    const Entry *held = tree_find(self->sync->stock.stage->tree, path);
+    const Entry *held = tree_find(self->sync->lister.stage->tree, path);
     struct stat st;
     return (synced && synced->role != ROLE_UNSEEN) || is_berths(dir, name) ||
            (held && fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -43,7 +43,7 @@ static gboolean is_synced(const HostDirs *self, int dir, const Entry *parent, co
 /* A build directory is told by its marker, and one of dependencies by anything at all. */
 static gboolean is_native(const HostDirs *self, int dir, const Entry *held)
 {
-    const GPtrArray *markers = self->sync->stock.scope->markers;
+    const GPtrArray *markers = self->sync->lister.scope->markers;
     for (guint i = 0; i < markers->len; i++)
         if (faccessat(dir, markers->pdata[i], F_OK, AT_SYMLINK_NOFOLLOW) == 0 &&
             !is_synced(self, dir, held, markers->pdata[i]))
@@ -107,7 +107,7 @@ static HostDirState attach(HostDirs *self, const Entry *held)
 
 HostDirState host_dirs_attach(HostDirs *self, const char *path, const char **culprit)
 {
-    const Entry *held = *path ? tree_find(self->sync->stock.stage->tree, path) : NULL;
+    const Entry *held = *path ? tree_find(self->sync->lister.stage->tree, path) : NULL;
     if (!held)
         return *path ? HOST_DIR_BLOCKED : HOST_DIR_READY;
     HostDirState state = GPOINTER_TO_UINT(g_hash_table_lookup(self->states, path));

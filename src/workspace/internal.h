@@ -61,17 +61,19 @@ void workspace_detach_results(Workspace *self);
 gboolean workspace_has_outputs(const Manifest *manifest, const Tree *tree);
 /* The snapshot that holds what the choice adopts, with the checkout's own outputs; sets *tree. NULL
  * if it adopts nothing, or cannot after all. */
-Manifest *workspace_adopt(Workspace *self, Choice *choice, const Wish *wish, Tree **tree);
+Manifest *workspace_adopt(Workspace *self, Choice *choice, const ShareRequest *share_request,
+                          Tree **tree);
 /* Why the start is warm or cold. */
-char *workspace_explain(const Workspace *self, const Choice *choice, const Wish *wish);
+char *workspace_explain(const Workspace *self, const Choice *choice,
+                        const ShareRequest *share_request);
 json_t *workspace_list_adopted(const Choice *choice);
 
 /* carry_back.c */
 
 typedef struct {
     const Scope *scope;
-    const Witness
-        *witness; /* NULL if it is not clear what made the changes; it needs no `sources` */
+    const SoleRun
+        *sole_run; /* NULL if it is not clear what made the changes; it needs no `sources` */
     const char *unfinished; /* why the edits must not reach the checkout, or NULL */
     gboolean write_back;
     gboolean with_exports; /* those of the policy */

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 #include "store/members.h"
 #include "tree/scan.h"
 #include "tree/tree_file.h"
@@ -111,7 +111,7 @@ static char *find_obstacle(const Workspace *self)
 {
     const json_t *session = self->dir->session;
     g_autoptr(json_t) terms = list_terms(self);
-    const char *term = key_first_difference(terms, json_object_get(session, "terms"));
+    const char *term = fingerprint_first_difference(terms, json_object_get(session, "terms"));
     const char *stage = settings_text(self->use.settings, KEY_STAGE);
     gboolean is_copy = json_get_boolean(session, "is_copy");
     if (!term && !g_str_equal(stage, "auto") && g_str_equal(stage, "copy") != is_copy)
@@ -214,12 +214,12 @@ Manifest *workspace_load_own(const WorkspaceDir *dir)
 Sync workspace_sync(Workspace *self, const Scope *scope)
 {
     const char *path = self->stage->draft->path;
-    return (Sync){.stock = {.stage = self->stage,
-                            .checkout = self->checkout,
-                            .scope = scope,
-                            .sources = self->sources,
+    return (Sync){.lister = {.stage = self->stage,
+                             .checkout = self->checkout,
+                             .scope = scope,
+                             .sources = self->sources,
 
-                            .observer = self->observer},
+                             .observer = self->observer},
                   .synced = &self->synced,
                   .kept = self->kept,
                   .path = *path ? path : POLICY_WORKSPACE};

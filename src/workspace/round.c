@@ -35,7 +35,7 @@ static Sync make_sync(const Rounds *self)
 {
     Sync sync = workspace_sync(self->workspace, self->workspace->use.policy->scope);
     if (self->sources)
-        sync.stock.sources = self->sources;
+        sync.lister.sources = self->sources;
     return sync;
 }
 

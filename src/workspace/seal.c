@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/census.h"
-#include "store/offers.h"
+#include "store/step_index.h"
 #include "store/usage.h"
 #include "workspace/layer.h"
 
@@ -108,9 +108,9 @@ Manifest *seal_workspace(WorkspaceDir *dir, const Manifest *present, GError **er
 {
     auto_fd int pin = store_pin_snapshots(dir->store);
     g_autoptr(Manifest) sealed = publish(dir, present, error);
-    if (!sealed || !offers_publish(dir->store, sealed, sealed->dir, error))
+    if (!sealed || !step_index_publish(dir->store, sealed, sealed->dir, error))
         return NULL;
-    offers_withdraw(dir->store, present->project_dir, dir->path);
+    step_index_withdraw(dir->store, present->project_dir, dir->path);
     gboolean stays = present->is_copy && g_str_equal(sealed->project_dir, present->project_dir);
     g_autoptr(Manifest) kept = stays ? manifest_copy(dir->store, present, present->dir) : NULL;
     if (kept)

@@ -95,9 +95,10 @@ static gboolean catch_up(Workspace *self, const Sync *sync, GError **error)
     return effects != NULL;
 }
 
-static void plan_set_aside(Workspace *self, const Choice *choice, const Wish *wish, MergeInput *how)
+static void plan_set_aside(Workspace *self, const Choice *choice, const ShareRequest *share_request,
+                           MergeInput *how)
 {
-    Step *step = choice->sets_aside ? choice_find_own(wish, self->stage->draft) : NULL;
+    Step *step = choice->sets_aside ? choice_find_own(share_request, self->stage->draft) : NULL;
     for (guint i = 0; step && i < choice->adoptions->len; i++)
         if (((Adoption *)choice->adoptions->pdata[i])->step->maker == step->maker)
             return;
@@ -109,14 +110,14 @@ static void plan_set_aside(Workspace *self, const Choice *choice, const Wish *wi
                   self->standing == STANDING_JOINED ? NOTICE_WARNING : NOTICE_STATUS,
                   "`%s` last ran with other build variables or programs, so what it built is %s",
                   step->name, self->standing == STANDING_JOINED ? "dropped" : "set aside");
-    account_restart(step, wish->key);
+    account_restart(step, share_request->fingerprint);
 }
 
-static gboolean bring_in(Workspace *self, const Choice *choice, const Wish *wish, MergeInput how,
-                         GError **error)
+static gboolean bring_in(Workspace *self, const Choice *choice, const ShareRequest *share_request,
+                         MergeInput how, GError **error)
 {
     Sync sync = workspace_sync(self, self->use.policy->scope);
-    plan_set_aside(self, choice, wish, &how);
+    plan_set_aside(self, choice, share_request, &how);
     how.is_adopted = self->own && self->own->phase == PHASE_IN_USE && choice->manifest &&
                      !manifest_snapshot_id(choice->manifest);
     gboolean must_look =
@@ -125,13 +126,13 @@ static gboolean bring_in(Workspace *self, const Choice *choice, const Wish *wish
     return (!must_look || catch_up(self, &sync, error)) && sync_in(&sync, how, error);
 }
 
-static void note_wish(Workspace *self, const Wish *wish)
+static void note_share_request(Workspace *self, const ShareRequest *share_request)
 {
     Manifest *draft = self->stage->draft;
-    const Request *request = wish->request;
-    if (!g_str_equal(draft->head, wish->head))
+    const Request *request = share_request->request;
+    if (!g_str_equal(draft->head, share_request->head))
         g_ptr_array_set_size(draft->sought, 0);
-    if (wish->has_asked_remote)
+    if (share_request->has_asked_remote)
         strings_add_once(draft->sought, request->line ? request->line : request->tool);
     if (request->is_watched && self->standing == STANDING_ALONE)
         self->watched =
@@ -160,25 +161,25 @@ static gboolean become_member(Workspace *self, GError **error)
     return self->member >= 0;
 }
 
-gboolean workspace_start(Workspace *self, Choice *choice, Wish *wish, const Sources *sources,
-                         Start *start, GError **error)
+gboolean workspace_start(Workspace *self, Choice *choice, ShareRequest *share_request,
+                         const Sources *sources, Start *start, GError **error)
 {
     gboolean was_replaced = self->dir->is_replaced;
     Tree *tree = NULL;
-    g_autoptr(Manifest) composed = workspace_adopt(self, choice, wish, &tree);
+    g_autoptr(Manifest) composed = workspace_adopt(self, choice, share_request, &tree);
     *start = (Start){.is_warm = choice->manifest || choice->adoptions->len > 0,
-                     .reason = workspace_explain(self, choice, wish)};
+                     .reason = workspace_explain(self, choice, share_request)};
     self->sources = sources;
     if (!open_stage(self, choice, composed, tree, error))
         return FALSE;
     const Tree *held = start->held = tree_copy(self->stage->tree);
     describe(self, choice, held, start);
     MergeInput how = {.is_replaced = was_replaced || self->own || !choice->continues};
-    if (!bring_in(self, choice, wish, how, error))
+    if (!bring_in(self, choice, share_request, how, error))
         return FALSE;
     if (self->stage->touched)
         account_settle(self->stage, held);
-    note_wish(self, wish);
+    note_share_request(self, share_request);
     if (!become_member(self, error))
         return FALSE;
     workspace_dir_end_turn(self->dir);

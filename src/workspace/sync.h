@@ -5,11 +5,11 @@
 #pragma once
 
 #include "tree/write_back.h"
+#include "workspace/lister.h"
 #include "workspace/merge.h"
-#include "workspace/stock.h"
 
 typedef struct {
-    Stock stock;
+    Lister lister;
     Tree **synced; /* replaced as the work goes */
     const char *kept;
     const char *path; /* of the workspace, inside */

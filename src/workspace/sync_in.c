@@ -27,7 +27,7 @@ void relocations_clear(Relocations *self)
 gboolean sync_keep_discarded(const Sync *self, const GPtrArray *entries, const char *cause,
                              GError **error)
 {
-    WriteBack copier = {.workspace = self->stock.stage->workspace, .kept = self->kept};
+    WriteBack copier = {.workspace = self->lister.stage->workspace, .kept = self->kept};
     for (guint i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];
         if (!write_back_keep(&copier, "discarded", entry->path, error))
@@ -36,7 +36,7 @@ gboolean sync_keep_discarded(const Sync *self, const GPtrArray *entries, const c
     g_autofree char *named =
         entries->len ? text_name_first(((Entry *)entries->pdata[0])->path, entries->len) : NULL;
     if (named)
-        observer_tell(self->stock.observer, NOTICE_WARNING,
+        observer_tell(self->lister.observer, NOTICE_WARNING,
                       "%s, so the workspace's own %s went to '%s/discarded'", cause, named,
                       self->kept);
     return TRUE;
@@ -45,7 +45,7 @@ gboolean sync_keep_discarded(const Sync *self, const GPtrArray *entries, const c
 gboolean sync_find_only_copies(const Sync *self, GPtrArray *entries)
 {
     gboolean found = FALSE;
-    for (TreeWalk walk = {.trees = {self->stock.stage->tree, *self->synced}};
+    for (TreeWalk walk = {.trees = {self->lister.stage->tree, *self->synced}};
          (entries || !found) && tree_walk_next(&walk);) {
         Entry *held = walk.at[0];
         if (!entry_is_output(held) || entry_is_replaceable(held) ||
@@ -74,7 +74,7 @@ gboolean sync_has_news(const Tree *synced, const Tree *host)
 /* A unit has to be listed before anything of the checkout's goes into it. */
 static gboolean open_units(const Sync *self, GError **error)
 {
-    const Tree *held = self->stock.stage->tree, *host = self->stock.sources->tree;
+    const Tree *held = self->lister.stage->tree, *host = self->lister.sources->tree;
     g_autoptr(GPtrArray) units = strings_new();
     for (guint i = 0; i < tree_size(held); i++) {
         const Entry *unit = tree_entry(held, i);
@@ -86,12 +86,12 @@ static gboolean open_units(const Sync *self, GError **error)
         if (inner < end)
             g_ptr_array_add(units, g_strdup(unit->path));
     }
-    return stock_open_units(&self->stock, units, error);
+    return lister_open_units(&self->lister, units, error);
 }
 
 static void tell_losses(const Sync *self, const Merge *merge, guint damaged)
 {
-    Observer *observer = self->stock.observer;
+    Observer *observer = self->lister.observer;
     if (damaged > 0)
         observer_tell(observer, NOTICE_WARNING,
                       "%u file%s in the store had been changed or removed; what the checkout has "
@@ -137,7 +137,7 @@ static void claim_directories(Tree *claimed, const Sync *self, const char *file)
         const Entry *synced = tree_find(*self->synced, child);
         Entry dir = {.path = child, .kind = ENTRY_DIRECTORY, .role = ROLE_RESULT};
         if ((!synced || synced->role == ROLE_UNSEEN) &&
-            known_read_directory_at(&dir, self->stock.sources->root, child))
+            known_read_directory_at(&dir, self->lister.sources->root, child))
             tree_add_copy(claimed, &dir)->stat.ctime = 0;
         path = path_parent(child);
     }
@@ -147,16 +147,16 @@ static void claim_directories(Tree *claimed, const Sync *self, const char *file)
  * one. It gets no FLAG_WRITTEN, so it is never restamped, and is kept when it is first replaced. */
 static void claim_exports(const Sync *self)
 {
-    const Tree *held = self->stock.stage->tree;
+    const Tree *held = self->lister.stage->tree;
     g_autoptr(Tree) claimed = tree_new_beside(*self->synced);
     for (guint i = 0; i < tree_size(held); i++) {
         const Entry *result = tree_entry(held, i);
         if (result->role != ROLE_RESULT || !entry_is_file(result) ||
             tree_find(*self->synced, result->path) ||
-            !scope_may_write_back(self->stock.scope, result->path))
+            !scope_may_write_back(self->lister.scope, result->path))
             continue;
         const char *name;
-        auto_fd int parent = file_open_parent_at(self->stock.sources->root, result->path, &name);
+        auto_fd int parent = file_open_parent_at(self->lister.sources->root, result->path, &name);
         Entry found = {.path = result->path, .role = ROLE_RESULT};
         if (parent < 0 || !entry_read_at(&found, parent, name, NULL) ||
             !entry_same_content(&found, result))
@@ -171,16 +171,16 @@ static void claim_exports(const Sync *self)
 
 gboolean sync_in(const Sync *self, MergeInput how, GError **error)
 {
-    const Stock *stock = &self->stock;
-    Stage *stage = stock->stage;
+    const Lister *lister = &self->lister;
+    Stage *stage = lister->stage;
     gboolean is_upgraded = !stage->draft->lists_outputs && !how.is_adopted;
-    if (!stock_list_outputs(stock, error) || !open_units(self, error))
+    if (!lister_list_outputs(lister, error) || !open_units(self, error))
         return FALSE;
-    guint damaged = stage->is_shared ? 0 : damage_find(stage, stock->observer);
+    guint damaged = stage->is_shared ? 0 : damage_find(stage, lister->observer);
     how.held = stage->tree;
     how.synced = *self->synced;
-    how.host = stock->sources->tree;
-    how.scope = stock->scope;
+    how.host = lister->sources->tree;
+    how.scope = lister->scope;
     how.is_shared = stage->is_shared;
     g_auto(Merge) merge = merge_trees(&how);
     if (!sync_keep_discarded(self, merge.only_copies, "the checkout has changed", error))
@@ -194,10 +194,10 @@ gboolean sync_in(const Sync *self, MergeInput how, GError **error)
             g_ptr_array_add(taken, (char *)tree_entry(merge.wanted, i)->path);
     g_auto(Relocations) relocations;
     relocations_init(&relocations, stage->dir->store, self->path, stage->workspace_path);
-    Supply supply = {.sources = stock->sources,
+    Supply supply = {.sources = lister->sources,
                      .inward = relocations.inward,
                      .canonical = self->path,
-                     .observer = stock->observer};
+                     .observer = lister->observer};
     if (!apply_tree(stage, g_steal_pointer(&merge.wanted), &supply, error))
         return FALSE;
     tree_free(*self->synced);

@@ -56,9 +56,9 @@ static gboolean comes_out(const Out *self, const Entry *entry)
 {
     if (entry->role == ROLE_SOURCE)
         return self->what->with_sources;
-    return self->what->with_results &&
-           (entry_has(entry, FLAG_BUILD_DIR) ||
-            (entry->role == ROLE_RESULT && !scope_is_output(self->sync->stock.scope, entry->path)));
+    return self->what->with_results && (entry_has(entry, FLAG_BUILD_DIR) ||
+                                        (entry->role == ROLE_RESULT &&
+                                         !scope_is_output(self->sync->lister.scope, entry->path)));
 }
 
 static gboolean differs(const Entry *synced, const Entry *held)
@@ -82,7 +82,7 @@ static gboolean is_written(const Out *self, const Pending *pending)
         return TRUE;
     if (!entry_has(held, FLAG_FRESH) && entry_is_output(held) &&
         (self->what->only_fresh ||
-         (held->maker && held->maker == self->sync->stock.stage->draft->unproven &&
+         (held->maker && held->maker == self->sync->lister.stage->draft->unproven &&
           entry_is_file(held))))
         return FALSE;
     return comes_out(self, held);
@@ -90,11 +90,11 @@ static gboolean is_written(const Out *self, const Pending *pending)
 
 static void find_pending(Out *self)
 {
-    const Stock *stock = &self->sync->stock;
+    const Lister *lister = &self->sync->lister;
     const GPtrArray *exports = self->what->exports;
     const char *removed = NULL, *unit = NULL, *exported = NULL;
     guint next_export = 0;
-    TreeWalk walk = {.trees = {*self->sync->synced, stock->stage->tree}};
+    TreeWalk walk = {.trees = {*self->sync->synced, lister->stage->tree}};
     for (const char *path; (path = tree_walk_next(&walk));) {
         removed = removed && path_below(path, removed) ? removed : NULL;
         exported = exported && path_below(path, exported) ? exported : NULL;
@@ -118,7 +118,7 @@ static void find_pending(Out *self)
                          (comes_out(self, synced) || (exported && entry_is_output(synced)))));
         gboolean writes = pending.held && is_written(self, &pending);
         removes |= is_gone && writes;
-        if (!(removes || writes) || !scope_may_write_back(stock->scope, path))
+        if (!(removes || writes) || !scope_may_write_back(lister->scope, path))
             continue;
         if (removes)
             g_array_append_val(self->removals, pending);
@@ -152,11 +152,11 @@ static gboolean tell_conflict(Out *self, const char *cause, Entry *synced, const
     if (held && !write_back_keep(&self->write_back, "conflicts", held->path, error))
         return FALSE;
     if (held)
-        observer_tell(sync->stock.observer, NOTICE_WARNING,
+        observer_tell(sync->lister.observer, NOTICE_WARNING,
                       "%s; the command's version is kept at '%s/conflicts/%s'", cause, sync->kept,
                       held->path);
     else
-        observer_tell(sync->stock.observer, NOTICE_WARNING,
+        observer_tell(sync->lister.observer, NOTICE_WARNING,
                       "%s; the command deleted it, but it stays", cause);
     concede(self, synced, held);
     return TRUE;
@@ -203,7 +203,7 @@ static gboolean is_in_build_directory(const Tree *synced, const char *path)
  * one of these two signs is too little. */
 static gboolean may_be_lost(const Out *self, const Entry *result)
 {
-    const Stage *stage = self->sync->stock.stage;
+    const Stage *stage = self->sync->lister.stage;
     if (!stage->draft->is_copy)
         return FALSE;
     g_autofree char *dir = path_parent(result->path);
@@ -240,7 +240,7 @@ static gboolean carry_file(Out *self, const Pending *pending, const Entry *wante
         is_in_checkout(pending->synced) && entry_is_file(pending->synced) ? pending->synced : NULL;
     const char *path = wanted ? wanted->path : pending->synced->path;
     if (path_below(path, CONFIG_NAME) &&
-        widening_loosens_config(sync->stock.checkout->root, sync->stock.stage->workspace_path))
+        widening_loosens_config(sync->lister.checkout->root, sync->lister.stage->workspace_path))
         return tell_conflict(self,
                              "the command's " CONFIG_NAME
                              " would loosen later runs, so it is not written back",
@@ -293,7 +293,7 @@ static gboolean carry_out(Out *self, const Pending *pending, GError **error)
         return TRUE;
     /* The .gitignore there is berth's. */
     gboolean is_taken = g_str_equal(path_name(held->path), ".gitignore") &&
-                        entry_has(tree_find(self->sync->stock.stage->tree, dir), FLAG_UNIGNORED);
+                        entry_has(tree_find(self->sync->lister.stage->tree, dir), FLAG_UNIGNORED);
     return is_taken || carry_file(self, pending, held, error);
 }
 
@@ -305,7 +305,7 @@ static gboolean must_wait(const Out *self, const Entry *entry)
 
 static gboolean carry_all(Out *self, GError **error)
 {
-    Observer *observer = self->sync->stock.observer;
+    Observer *observer = self->sync->lister.observer;
     /* Removals come first, deepest first: they make room where a file and a directory swap. */
     const char *waiting = NULL;
     for (guint i = self->removals->len; i-- > 0;) {
@@ -329,7 +329,7 @@ static gboolean carry_all(Out *self, GError **error)
 
 static void tell_held_back(const Out *self)
 {
-    Observer *observer = self->sync->stock.observer;
+    Observer *observer = self->sync->lister.observer;
     g_autofree char *spared = text_name_first(self->spared.first, self->spared.count);
     g_autofree char *failed = text_name_first(self->failed.first, self->failed.count);
     if (self->native.count > 0)
@@ -350,7 +350,7 @@ static void tell_held_back(const Out *self)
 
 gboolean sync_out(const Sync *self, const SyncOut *what, SyncedOut *result, GError **error)
 {
-    const Stage *stage = self->stock.stage;
+    const Stage *stage = self->lister.stage;
     g_autoptr(GArray) removals = g_array_new(FALSE, FALSE, sizeof(Pending));
     g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(Pending));
     g_autoptr(Tree) updates = tree_new_beside(*self->synced);
@@ -364,7 +364,7 @@ gboolean sync_out(const Sync *self, const SyncOut *what, SyncedOut *result, GErr
                .write_back = {.workspace = stage->workspace,
                               .kept = self->kept,
                               .outward = relocations.outward,
-                              .observer = self->stock.observer},
+                              .observer = self->lister.observer},
                .dirs = {.sync = self, .root = what->root, .updates = updates, .states = states},
                .removals = removals,
                .writes = writes};
@@ -380,14 +380,14 @@ gboolean sync_out(const Sync *self, const SyncOut *what, SyncedOut *result, GErr
 
 gboolean sync_keep_unfinished(const Sync *self, guint *files, GError **error)
 {
-    WriteBack copier = {.workspace = self->stock.stage->workspace, .kept = self->kept};
+    WriteBack copier = {.workspace = self->lister.stage->workspace, .kept = self->kept};
     *files = 0;
-    for (TreeWalk walk = {.trees = {*self->synced, self->stock.stage->tree}};
+    for (TreeWalk walk = {.trees = {*self->synced, self->lister.stage->tree}};
          tree_walk_next(&walk);) {
         const Entry *synced = walk.at[0], *held = walk.at[1];
         if (!entry_is_file(held) || held->role != ROLE_SOURCE ||
             (synced && entry_same_content(synced, held)) ||
-            !scope_may_write_back(self->stock.scope, held->path))
+            !scope_may_write_back(self->lister.scope, held->path))
             continue;
         if (!write_back_keep(&copier, "unfinished", held->path, error))
             return FALSE;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 #include "share/programs.h"
 #include "share/tool.h"
 
@@ -34,30 +34,32 @@ static void merge_values(Step *step, json_t *values, json_t *now, gboolean accum
     }
 }
 
-void traits_note_setting(const Witness *witness, Step *step, gboolean has_lived)
+void traits_note_setting(const SoleRun *sole_run, Step *step, gboolean has_older_outputs)
 {
-    Wish *wish = witness->wish;
-    const char *tool = step->kind == STEP_DEPENDENCIES ? wish->request->installer : step->tool;
-    g_autoptr(json_t) programs = programs_describe(
-        wish->store, wish->policy, witness->sighting->programs, tool_is(tool, "keeps_paths"));
+    ShareRequest *share_request = sole_run->share_request;
+    const char *tool =
+        step->kind == STEP_DEPENDENCIES ? share_request->request->installer : step->tool;
+    g_autoptr(json_t) programs =
+        programs_describe(share_request->store, share_request->policy, sole_run->sighting->programs,
+                          tool_is(tool, "keeps_paths"));
     gboolean is_whole = step->kind == STEP_DEPENDENCIES || step->kind == STEP_CACHE;
-    if (!has_lived) {
-        json_decref(step->key);
-        step->key = json_deep_copy(wish->key);
+    if (!has_older_outputs) {
+        json_decref(step->fingerprint);
+        step->fingerprint = json_deep_copy(share_request->fingerprint);
         json_object_clear(step->programs);
-        text_replace(&step->system, wish_system(wish));
+        text_replace(&step->system, share_request_system(share_request));
     }
     const char *part;
     json_t *values;
-    json_object_foreach (step->key, part, values)
-        merge_values(step, values, json_object_get(wish->key, part),
+    json_object_foreach (step->fingerprint, part, values)
+        merge_values(step, values, json_object_get(share_request->fingerprint, part),
                      is_whole && (g_str_equal(part, "env") || g_str_equal(part, "grants")));
     merge_values(step, step->programs, programs, TRUE);
-    if (!g_str_equal(step->system, wish_system(wish)))
+    if (!g_str_equal(step->system, share_request_system(share_request)))
         traits_add_flaw(step, g_strdup("a change of the development packages"));
-    step->is_native |= wish->request->is_native;
-    for (guint i = 0; i < wish->policy->variables->len; i++) {
-        const char *value = ((Variable *)wish->policy->variables->pdata[i])->value;
+    step->is_native |= share_request->request->is_native;
+    for (guint i = 0; i < share_request->policy->variables->len; i++) {
+        const char *value = ((Variable *)share_request->policy->variables->pdata[i])->value;
         step->is_native |= strstr(value, "native") && text_asks_for_native(value, strlen(value));
     }
 }
@@ -106,12 +108,13 @@ GPtrArray *traits_name(const Owners *owners, Step *step)
 }
 
 /* A package that it names and then records nowhere makes it special too. */
-void traits_note_special(const Owners *owners, Step *step, gboolean wrote, gboolean has_lived)
+void traits_note_special(const Owners *owners, Step *step, gboolean wrote,
+                         gboolean has_older_outputs)
 {
     const Request *request = owners->request;
     gboolean is_unrecorded = wrote && request->names_packages && !owners->effects->sources_changed;
     const char *now = is_unrecorded && !*request->special ? STEP_SEVERAL : request->special;
-    if (!has_lived || !*step->special)
+    if (!has_older_outputs || !*step->special)
         text_replace(&step->special, now);
     else if (*now && !g_str_equal(step->special, now))
         text_replace(&step->special, STEP_SEVERAL);
@@ -119,11 +122,11 @@ void traits_note_special(const Owners *owners, Step *step, gboolean wrote, gbool
 
 void traits_identify(Step *step)
 {
-    g_autofree char *key =
-        step->kind == STEP_CONFIGURE ? key_id(step->key) : g_strdup(step->special);
+    g_autofree char *fingerprint =
+        step->kind == STEP_CONFIGURE ? fingerprint_id(step->fingerprint) : g_strdup(step->special);
     Hasher hasher;
     hasher_init(&hasher);
-    hasher_add_text(&hasher, key);
+    hasher_add_text(&hasher, fingerprint);
     for (guint i = 0; i < tree_size(step->inputs); i++) {
         const Entry *input = tree_entry(step->inputs, i);
         /* A configure step may glob, and so depend on a file that it never opens. */

@@ -1,5 +1,5 @@
-/* Fills in what a step is known by, after a run of it. `has_lived` says that some of its outputs
- * are from before that run. */
+/* Fills in what a step is known by, after a run of it. `has_older_outputs` says that some of its
+ * outputs are from before that run. */
 #pragma once
 
 #include "workspace/account.h"
@@ -9,10 +9,11 @@
 GPtrArray *traits_name(const Owners *owners, Step *step);
 
 /* Its key, its programs and the development packages. */
-void traits_note_setting(const Witness *witness, Step *step, gboolean has_lived);
+void traits_note_setting(const SoleRun *sole_run, Step *step, gboolean has_older_outputs);
 
 /* Whether an install has added what no source records. */
-void traits_note_special(const Owners *owners, Step *step, gboolean wrote, gboolean has_lived);
+void traits_note_special(const Owners *owners, Step *step, gboolean wrote,
+                         gboolean has_older_outputs);
 
 /* Sets its identity from its inputs, which are loaded. */
 void traits_identify(Step *step);

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/in_place.h"
-#include "store/offers.h"
+#include "store/step_index.h"
 #include "workspace/export.h"
 #include "workspace/inventory.h"
 #include "workspace/layer.h"
@@ -59,14 +59,14 @@ static gboolean export_elsewhere(const Sync *sync, const GPtrArray *paths, gbool
     auto_fd int parent = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (parent < 0)
         return error_errno(error, "cannot export to '%s'", dir);
-    const Stage *stage = sync->stock.stage;
+    const Stage *stage = sync->lister.stage;
     g_auto(Relocations) relocations;
     relocations_init(&relocations, stage->dir->store, sync->path, stage->workspace_path);
     ExportCopy copy = {.from = {.workspace = stage->workspace,
                                 .kept = sync->kept,
                                 .outward = relocations.outward,
-                                .observer = sync->stock.observer},
-                       .scope = sync->stock.scope};
+                                .observer = sync->lister.observer},
+                       .scope = sync->lister.scope};
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < paths->len; i++)
         if (!g_hash_table_add(taken, (char *)path_name(paths->pdata[i])))
@@ -93,7 +93,7 @@ static gboolean export_present(Workspace *self, const Sync *sync, const char *gl
     g_autoptr(GPtrArray) globs = g_ptr_array_new();
     g_ptr_array_add(globs, (char *)glob);
     g_autoptr(GPtrArray) paths =
-        stock_list_outputs(&sync->stock, error) ? export_prepare(sync, globs, error) : NULL;
+        lister_list_outputs(&sync->lister, error) ? export_prepare(sync, globs, error) : NULL;
     if (!paths || !export_check_found(paths, globs, error))
         return FALSE;
     if (destination)
@@ -134,7 +134,7 @@ gboolean workspace_reset(Workspace *self, GError **error)
         return FALSE;
     self->dir->is_replaced = TRUE;
     if (draft)
-        offers_withdraw(self->store, draft->project_dir, self->dir->path);
+        step_index_withdraw(self->store, draft->project_dir, self->dir->path);
     if (!workspace_dir_drop_draft(self->dir, error) ||
         !workspace_dir_set_base(self->dir, NULL, error))
         return FALSE;

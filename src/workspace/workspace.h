@@ -44,7 +44,7 @@ gboolean workspace_enter(Workspace *self, const WorkspaceUse *use, GError **erro
 Sources *workspace_scan(const Workspace *self, GError **error);
 
 /* Keep the store's snapshots pinned from here until workspace_start() has returned. */
-Choice *workspace_choose(Workspace *self, Wish *wish, GError **error);
+Choice *workspace_choose(Workspace *self, ShareRequest *share_request, GError **error);
 
 /* Whether a snapshot from elsewhere could still be adopted. */
 gboolean workspace_may_adopt(const Workspace *self);
@@ -63,8 +63,8 @@ typedef struct {
 void start_clear(Start *start);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Start, start_clear)
 
-gboolean workspace_start(Workspace *self, Choice *choice, Wish *wish, const Sources *sources,
-                         Start *start, GError **error);
+gboolean workspace_start(Workspace *self, Choice *choice, ShareRequest *share_request,
+                         const Sources *sources, Start *start, GError **error);
 
 /* Keeps the workspace and the checkout in step until workspace_finish(). It forks, so the caller
  * must have no other thread. */
@@ -86,8 +86,8 @@ WorkspaceView workspace_view(const Workspace *self);
 typedef struct {
     gboolean launched;
     int status;
-    gboolean was_killed; /* by SIGKILL or a limit */
-    gboolean is_tied;    /* its outputs may name this checkout's real paths */
+    gboolean was_killed;       /* by SIGKILL or a limit */
+    gboolean names_real_paths; /* its outputs may name this checkout's real paths */
     gint64 took_ms;
     const Sighting *sighting;
     const Clearance *holds; /* what it has inherited or read of the record */
@@ -95,8 +95,8 @@ typedef struct {
 
 /* Sets *is_complete to whether all that was to reach the checkout did. The user has been told of
  * whatever did not. */
-gboolean workspace_finish(Workspace *self, Wish *wish, const CommandEnd *end, gboolean *is_complete,
-                          GError **error);
+gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const CommandEnd *end,
+                          gboolean *is_complete, GError **error);
 
 /* Instead of that, for a trial: all its outputs, with their digests. */
 Tree *workspace_list_outputs(Workspace *self, GError **error);

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/quantity.h"
-#include "record/place.h"
+#include "record/node_kind.h"
 #include "sandbox/remap.h"
 #include "share/request.h"
 #include "tree/compile_commands.h"
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     path_matches(text, text + strlen(text) / 2);
     g_autoptr(GPtrArray) domains = strings_new();
     strings_add_once(domains, "notes");
-    place_classify(text, domains, "run", &(guint){0});
+    node_kind_classify(text, domains, "run", &(guint){0});
     read_commands(text);
 
     g_autofree char *safe = text_escape(text);

@@ -41,13 +41,13 @@ typedef struct {
     Step step; /* only its booleans, `additions`, and a `kind` that is set */
     const char *flaw, *special;
     gboolean never_shared, failed, lost_inputs, unasked;
-    Manifest snapshot; /* only `tied`, `newest` and its label */
+    Manifest snapshot; /* only `names_real_paths`, `newest` and its label */
     const char *signer;
     gboolean unshared, is_mine;
 
-    Taker taker; /* only its times, `is_setting_aside` and a `system` that is set */
+    Adopter adopter; /* only its times, `is_setting_aside` and a `system` that is set */
     const char *command, *compiler, *head, *follows, *denied, *trusted, *pending;
-    const char *key, *donor_key; /* JSON */
+    const char *fingerprint, *donor_key; /* JSON */
 } Row;
 
 static const File SOURCES[] = {
@@ -88,11 +88,11 @@ static const Row ROWS[] = {
 
     /* 1: the step */
     {"a command that is never shared", MISS_NEVER_SHARED, .never_shared = TRUE},
-    {"another variable", MISS_KEY, "CC", .key = "{\"variables\": {\"CC\": \"1\"}}"},
-    {"a further --env", MISS_KEY, "A", .key = "{\"env\": {\"A\": \"1\"}}"},
-    {"a further --env, unasked", .key = "{\"env\": {\"A\": \"1\"}}", .unasked = TRUE,
+    {"another variable", MISS_FINGERPRINT, "CC", .fingerprint = "{\"variables\": {\"CC\": \"1\"}}"},
+    {"a further --env", MISS_FINGERPRINT, "A", .fingerprint = "{\"env\": {\"A\": \"1\"}}"},
+    {"a further --env, unasked", .fingerprint = "{\"env\": {\"A\": \"1\"}}", .unasked = TRUE,
      .step.kind = STEP_CACHE},
-    {"the donor's --env, unasked", MISS_KEY, "A", .donor_key = "{\"env\": {\"A\": \"1\"}}",
+    {"the donor's --env, unasked", MISS_FINGERPRINT, "A", .donor_key = "{\"env\": {\"A\": \"1\"}}",
      .unasked = TRUE, .step.kind = STEP_CACHE},
     {"a narrowed install", MISS_SPECIAL, .command = "npm ci",
      .step.kind = STEP_DEPENDENCIES, .special = "1"},
@@ -104,7 +104,7 @@ static const Row ROWS[] = {
 
     /* 2: programs and packages */
     {"another compiler", MISS_PROGRAM, "cc", .compiler = "2"},
-    {"other packages", MISS_SYSTEM, .taker.system = "2"},
+    {"other packages", MISS_SYSTEM, .adopter.system = "2"},
 
     /* 3: inputs that differ */
     {"a followed change", .distance = 1, .here = {EDITED}},
@@ -188,7 +188,7 @@ static const Row ROWS[] = {
     {"its own result", .here = {RESULT("app", "2", BY_STEP)}},
     {"its own result, which would go", MISS_REPLACES, "old",
      .here = {{"old", "1", ROLE_RESULT, BY_STEP, .flags = FLAG_REBUILT}}},
-    {"its own result, which is set aside", .taker.is_setting_aside = TRUE,
+    {"its own result, which is set aside", .adopter.is_setting_aside = TRUE,
      .here = {{"old", "1", ROLE_RESULT, BY_STEP, .flags = FLAG_REBUILT}}},
     {"a file as it found it", .input = {"app", "0", ROLE_RESULT, .flags = INPUT_READ},
      .here = {RESULT("app", "0", BY_CONFIGURE)}},
@@ -204,12 +204,12 @@ static const Row ROWS[] = {
     /* 6: the snapshot */
     {"--no-share", MISS_NO_SHARE, .unshared = TRUE},
     {"its own --no-share", .unshared = TRUE, .is_mine = TRUE},
-    {"tied to a checkout", MISS_TIED, .snapshot.tied = TRUE},
-    {"tied to this checkout", .snapshot.tied = TRUE, .is_mine = TRUE},
-    {"its own, before a reset", MISS_RESET, .is_mine = TRUE, .taker.reset_at = NOW},
-    {"another's, before a reset", .taker.reset_at = NOW},
-    {"before the project's reset", MISS_RESET, .taker.project_reset_at = NOW},
-    {"a step from before the project's reset", MISS_RESET, .taker.project_reset_at = 1},
+    {"tied to a checkout", MISS_REAL_PATHS, .snapshot.names_real_paths = TRUE},
+    {"tied to this checkout", .snapshot.names_real_paths = TRUE, .is_mine = TRUE},
+    {"its own, before a reset", MISS_RESET, .is_mine = TRUE, .adopter.reset_at = NOW},
+    {"another's, before a reset", .adopter.reset_at = NOW},
+    {"before the project's reset", MISS_RESET, .adopter.project_reset_at = NOW},
+    {"a step from before the project's reset", MISS_RESET, .adopter.project_reset_at = 1},
     {"a deny that the donor lacked", MISS_DENY, "*.pem", .denied = "*.pem"},
     {"a deny that the donor had", .denied = ".env"},
     {"a higher label", MISS_LABEL, .snapshot.holds.label = LABEL_INTERNAL},
@@ -280,7 +280,7 @@ static Step *make_step(const Row *row)
     text_replace(&step->system, "1");
     text_replace(&step->flaw, or_else(row->flaw, ""));
     text_replace(&step->special, or_else(row->special, ""));
-    json_object_update_new(step->key, json_loads(or_else(row->donor_key, "{}"), 0, NULL));
+    json_object_update_new(step->fingerprint, json_loads(or_else(row->donor_key, "{}"), 0, NULL));
     json_object_set_new(step->programs, "cc", json_string("1"));
     step->inputs = row->lost_inputs ? NULL : make_tree(TRUE, &row->input, 1);
     step->succeeded = !row->failed;
@@ -307,9 +307,9 @@ static GPtrArray *make_steps_here(const Row *row)
     return steps;
 }
 
-static gboolean rules_as_expected(const Row *row, const Offer *offer, const Taker *taker)
+static gboolean rules_as_expected(const Row *row, const Candidate *offer, const Adopter *adopter)
 {
-    Ruling ruling = rule_judge(offer, taker);
+    Ruling ruling = rule_judge(offer, adopter);
     if (ruling.miss == row->miss && g_strcmp0(ruling.subject, row->subject) == 0 &&
         ruling.distance == row->distance &&
         (ruling.miss || ruling.keeps_results != row->withholds_results))
@@ -320,10 +320,10 @@ static gboolean rules_as_expected(const Row *row, const Offer *offer, const Take
     return FALSE;
 }
 
-static gboolean check_taker(const Row *row, const Offer *offer)
+static gboolean check_taker(const Row *row, const Candidate *offer)
 {
     g_autoptr(Request) request = make_request(or_else(row->command, "make"));
-    g_autoptr(json_t) key = json_loads(or_else(row->key, "{}"), 0, NULL);
+    g_autoptr(json_t) fingerprint = json_loads(or_else(row->fingerprint, "{}"), 0, NULL);
     g_autoptr(json_t) programs = json_pack("{ss}", "cc", or_else(row->compiler, "1"));
     g_autoptr(GPtrArray) denied = list_of(row->denied);
     g_autoptr(GPtrArray) trusted = list_of(row->trusted);
@@ -334,23 +334,23 @@ static gboolean check_taker(const Row *row, const Offer *offer)
     g_autoptr(GHashTable) pending = g_hash_table_new(g_str_hash, g_str_equal);
     if (row->pending)
         g_hash_table_add(pending, (char *)row->pending);
-    Taker taker = {
+    Adopter adopter = {
         .request = row->unasked ? NULL : request,
-        .key = key,
+        .fingerprint = fingerprint,
         .programs = programs,
-        .system = or_else(row->taker.system, "1"),
+        .system = or_else(row->adopter.system, "1"),
         .checkout_id = row->is_mine ? "donor" : "taker",
-        .reset_at = row->taker.reset_at,
-        .project_reset_at = row->taker.project_reset_at,
+        .reset_at = row->adopter.reset_at,
+        .project_reset_at = row->adopter.project_reset_at,
         .now = NOW,
         .denied = denied,
         .trusted = trusted,
         .clearance = &clearance,
         .here = {.tree = tree, .steps = steps, .head = or_else(row->head, ""), .follows = follows},
         .pending = pending,
-        .is_setting_aside = row->taker.is_setting_aside,
+        .is_setting_aside = row->adopter.is_setting_aside,
     };
-    return rules_as_expected(row, offer, &taker);
+    return rules_as_expected(row, offer, &adopter);
 }
 
 static gboolean check_row(const Row *row)
@@ -366,8 +366,8 @@ static gboolean check_row(const Row *row)
                          .made = NOW - 1,
                          .newest = row->snapshot.newest,
                          .shared = !row->unshared,
-                         .tied = row->snapshot.tied};
-    return check_taker(row, &(Offer){.snapshot = &snapshot, .step = step, .tree = tree});
+                         .names_real_paths = row->snapshot.names_real_paths};
+    return check_taker(row, &(Candidate){.snapshot = &snapshot, .step = step, .tree = tree});
 }
 
 TEST(offers_fit_or_miss)
@@ -391,7 +391,7 @@ TEST(every_miss_has_a_row)
 TEST(without_a_taker_only_the_step_counts)
 {
     g_autoptr(Step) step = make_step(&ROWS[0]);
-    Offer offer = {.step = step};
+    Candidate offer = {.step = step};
     assert_int_equal(rule_judge(&offer, NULL).miss, MISS_NONE);
     text_replace(&step->special, STEP_SEVERAL);
     assert_int_equal(rule_judge(&offer, NULL).miss, MISS_SPECIAL);

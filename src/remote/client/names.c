@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "share/key.h"
+#include "share/fingerprint.h"
 
 enum {
     MAX_BRANCHES = 4,
@@ -78,30 +78,31 @@ static GPtrArray *list_own_branches(const Naming *naming)
     return branches;
 }
 
-static void add_id(json_t *ids, const char *place, const char *key, const char *detail)
+static void add_id(json_t *ids, const char *place, const char *fingerprint, const char *detail)
 {
-    g_autofree char *text = g_strjoin("\n", place, key, detail, NULL);
+    g_autofree char *text = g_strjoin("\n", place, fingerprint, detail, NULL);
     g_autofree char *id = hash_text_to_id(text);
     if (!json_array_has(ids, id))
         json_array_append_new(ids, json_string(id));
 }
 
 /* Installs and caches, and a snapshot as a whole, also serve those who give more variables. */
-static char *name_key(const Naming *naming, const json_t *key, gboolean is_exact)
+static char *name_fingerprint(const Naming *naming, const json_t *fingerprint, gboolean is_exact)
 {
-    g_autoptr(json_t) all = json_deep_copy(key);
+    g_autoptr(json_t) all = json_deep_copy(fingerprint);
     json_object_set(all, "system", json_object_get(naming->machine, "system"));
     if (!is_exact) {
         json_object_del(all, "env");
         json_object_del(all, "grants");
     }
-    return key_id(all);
+    return fingerprint_id(all);
 }
 
-static void add_step(json_t *ids, const Naming *naming, const char *place, const json_t *key,
-                     StepKind kind, const char *detail)
+static void add_step(json_t *ids, const Naming *naming, const char *place,
+                     const json_t *fingerprint, StepKind kind, const char *detail)
 {
-    g_autofree char *id = name_key(naming, key, kind == STEP_BUILD || kind == STEP_CONFIGURE);
+    g_autofree char *id =
+        name_fingerprint(naming, fingerprint, kind == STEP_BUILD || kind == STEP_CONFIGURE);
     if (detail)
         add_id(ids, place, id, detail);
 }
@@ -117,9 +118,9 @@ json_t *names_to_push(const Naming *naming, const GPtrArray *steps)
         add_id(ids, places->pdata[i], "", "");
         for (guint j = 0; j < steps->len; j++) {
             const Step *step = steps->pdata[j];
-            add_step(ids, naming, places->pdata[i], step->key, step->kind,
+            add_step(ids, naming, places->pdata[i], step->fingerprint, step->kind,
                      step->kind == STEP_CACHE ? step->tool : step->line);
-            add_step(ids, naming, places->pdata[i], step->key, STEP_OTHER, "");
+            add_step(ids, naming, places->pdata[i], step->fingerprint, STEP_OTHER, "");
         }
     }
     return ids;
@@ -138,7 +139,7 @@ static void add_ancestors(GPtrArray *places, const Naming *naming)
             add_commit(places, naming, *line + strlen("parent "));
 }
 
-json_t *names_to_search(const Naming *naming, const json_t *key, const Request *request)
+json_t *names_to_search(const Naming *naming, const json_t *fingerprint, const Request *request)
 {
     g_autoptr(GPtrArray) places = strings_new();
     g_autoptr(GPtrArray) branches = list_own_branches(naming);
@@ -155,11 +156,11 @@ json_t *names_to_search(const Naming *naming, const json_t *key, const Request *
         const char *place = places->pdata[i];
         add_id(ids, place, "", "");
         if (request) {
-            add_step(ids, naming, place, key, request->kind, request->line_with_goals);
-            add_step(ids, naming, place, key, request->kind,
+            add_step(ids, naming, place, fingerprint, request->kind, request->line_with_goals);
+            add_step(ids, naming, place, fingerprint, request->kind,
                      request->kind == STEP_CACHE ? request->tool : request->line);
         }
-        add_step(ids, naming, place, key, STEP_OTHER, "");
+        add_step(ids, naming, place, fingerprint, STEP_OTHER, "");
         json_array_append_new(groups, ids);
     }
     return groups;

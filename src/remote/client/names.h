@@ -19,4 +19,4 @@ typedef struct {
 json_t *names_to_push(const Naming *naming, const GPtrArray *steps);
 
 /* The groups of ids to search, as refs_look_up() takes them. `request` may be NULL. */
-json_t *names_to_search(const Naming *naming, const json_t *key, const Request *request);
+json_t *names_to_search(const Naming *naming, const json_t *fingerprint, const Request *request);

@@ -36,7 +36,7 @@ static gboolean check_committed(const Context *context, const Tree *tree, const 
 }
 
 /* Its outputs must hold nothing but what the commit does. */
-static char *object_to_inputs(const Manifest *own, const Step *step, const Tree *tree)
+static char *find_input_obstacle(const Manifest *own, const Step *step, const Tree *tree)
 {
     for (guint i = 0; i < tree_size(step->inputs); i++)
         if (entry_has(tree_entry(step->inputs, i), INPUT_PRIVATE))
@@ -59,17 +59,18 @@ static char *object_to_inputs(const Manifest *own, const Step *step, const Tree 
 static char *object(const Context *context, const Manifest *own, Step *step, const Tree *tree,
                     const char *system)
 {
-    Offer offer = {.snapshot = own, .step = step};
-    Ruling ruling = rule_judge(&offer, NULL);
+    Candidate candidate = {.snapshot = own, .step = step};
+    Ruling ruling = rule_judge(&candidate, NULL);
     if (!ruling.miss && !g_str_equal(step->system, system))
         ruling.miss = MISS_SYSTEM;
     if (!ruling.miss && !step_load_inputs(step, own->dir))
         ruling.miss = MISS_DAMAGED;
     if (!ruling.miss)
-        return settings_boolean(context->settings, KEY_DIRTY) ? NULL
-                                                              : object_to_inputs(own, step, tree);
+        return settings_boolean(context->settings, KEY_DIRTY)
+                   ? NULL
+                   : find_input_obstacle(own, step, tree);
     const char *part;
-    g_autofree char *reason = reasons_describe(&ruling, &offer, NULL, &part);
+    g_autofree char *reason = reasons_describe(&ruling, &candidate, NULL, &part);
     return g_strdup_printf("`%s` is not shared: %s", step->name, reason);
 }
 

@@ -11,8 +11,8 @@
 #include "share/machine.h"
 #include "share/reasons.h"
 #include "store/census.h"
-#include "store/offers.h"
-#include "store/shelf.h"
+#include "store/layer_cache.h"
+#include "store/step_index.h"
 #include "store/usage.h"
 
 enum {
@@ -29,7 +29,7 @@ void pull_clear(Pull *pull)
 static json_t *list_local_layers(const Store *store)
 {
     g_autofree char *parent = path_join(store->project_dir, "snapshots");
-    g_autoptr(GPtrArray) dirs = shelf_list(parent);
+    g_autoptr(GPtrArray) dirs = layer_cache_list(parent);
     json_t *layers = json_array();
     for (guint i = 0; i < MIN(dirs->len, MAX_LOCAL_LAYERS); i++) {
         g_autofree char *layer = path_join(dirs->pdata[i], "layer");
@@ -88,12 +88,12 @@ static gboolean take(Pull *pull, Remote *remote, const json_t *found, Manifest *
     const Store *store = pull->context->store;
     /* Which of its sources have content here depends on the checkout. */
     g_autofree char *text = g_strdup_printf(
-        "%s %s %s %" G_GINT64_FORMAT, json_get_string(found, "id"), pull->wish->summary.sources,
-        moment_now().boot, store_project_reset_at(store));
+        "%s %s %s %" G_GINT64_FORMAT, json_get_string(found, "id"),
+        pull->share_request->summary.sources, moment_now().boot, store_project_reset_at(store));
     g_autofree char *id = hash_text_to_id(text);
     g_autofree char *dir = snapshot_dir(store->project_dir, id);
     if ((access(dir, F_OK) < 0 && !fetch(pull, remote, found, snapshot, dir, error)) ||
-        !offers_publish(store, snapshot, dir, error))
+        !step_index_publish(store, snapshot, dir, error))
         return FALSE;
     pull->pulled = remote_describe(remote, id, snapshot->head, snapshot->signer);
     return TRUE;
@@ -108,30 +108,31 @@ static gboolean is_wanted(const Pull *pull, const Step *step)
     if (!local)
         return TRUE;
     const Manifest *own = local->manifest;
-    gboolean needs_configure = request_find_configurer(pull->wish->request, pull->wish->tree) < 0;
+    gboolean needs_configure =
+        request_find_configurer(pull->share_request->request, pull->share_request->tree) < 0;
     return !(own &&
              (steps_find(own->steps, step->line) || strings_contain(own->cleaned, step->line))) &&
-           (wish_asks_for(pull->wish, step) || step->kind == STEP_DEPENDENCIES ||
+           (share_request_asks_for(pull->share_request, step) || step->kind == STEP_DEPENDENCIES ||
             step->kind == STEP_CACHE || (step->kind == STEP_CONFIGURE && needs_configure));
 }
 
 /* Why no step is of use here, as far as the manifest tells; NULL if one is. */
-static char *object_to_steps(const Pull *pull, const Manifest *snapshot, const char **part)
+static char *find_step_mismatch(const Pull *pull, const Manifest *snapshot, const char **part)
 {
     char *reason = NULL;
     for (guint i = snapshot->steps->len; i-- > 0;) {
-        Offer offer = {.snapshot = snapshot, .step = snapshot->steps->pdata[i]};
-        if (!is_wanted(pull, offer.step))
+        Candidate candidate = {.snapshot = snapshot, .step = snapshot->steps->pdata[i]};
+        if (!is_wanted(pull, candidate.step))
             continue;
-        Taker taker = wish_taker(pull->wish, offer.step);
-        taker.project_reset_at = 0;
-        Ruling ruling = rule_judge(&offer, &taker);
+        Adopter adopter = share_request_adopter(pull->share_request, candidate.step);
+        adopter.project_reset_at = 0;
+        Ruling ruling = rule_judge(&candidate, &adopter);
         if (!ruling.miss || (!pull->local && ruling.miss == MISS_SPECIAL)) {
             g_free(reason);
             return NULL;
         }
         if (!reason)
-            reason = reasons_describe(&ruling, &offer, &taker, part);
+            reason = reasons_describe(&ruling, &candidate, &adopter, part);
     }
     *part = reason ? *part : "recipe";
     return reason ? reason : g_strdup("it was made by other commands, or with other arguments");
@@ -149,8 +150,8 @@ static Manifest *judge(Pull *pull, const Remote *remote, const json_t *machine, 
         theirs ? manifest_from_remote(pull->context->store, theirs, remote->url,
                                       json_get_string(found, "signer"))
                : NULL;
-    if (snapshot && !(reason = machine_object(machine, theirs, &part)) &&
-        !(reason = object_to_steps(pull, snapshot, &part)))
+    if (snapshot && !(reason = machine_find_mismatch(machine, theirs, &part)) &&
+        !(reason = find_step_mismatch(pull, snapshot, &part)))
         return g_steal_pointer(&snapshot);
     if (!theirs && !*refusal && !g_str_equal(part, "format"))
         *refusal = json_get_string(found, "problem");
@@ -170,9 +171,10 @@ static gboolean search(Pull *pull, Remote *remote, GError **error)
                      .checkout = context->checkout,
                      .sources = pull->sources,
                      .machine = machine};
-    json_t *request = json_pack("{so so}", "groups",
-                                names_to_search(&naming, pull->wish->key, pull->wish->request),
-                                "trusted", json_bytes_array(pull->wish->trusted));
+    json_t *request = json_pack(
+        "{so so}", "groups",
+        names_to_search(&naming, pull->share_request->fingerprint, pull->share_request->request),
+        "trusted", json_bytes_array(pull->share_request->trusted));
     g_autoptr(json_t) answer =
         remote_call(remote, "look-up", request, pull->bounded ? remote->patience_ms : 0, error);
     if (!answer)
@@ -206,9 +208,10 @@ json_t *pull_execute(Context *context, GError **error)
     g_autoptr(Sources) sources = context_scan(context, error);
     if (!sources)
         return NULL;
-    g_auto(Wish) wish = context_wish(context, context->policy, NULL, sources);
-    wish.summary = summary_of(sources->tree);
-    g_auto(Pull) pull = {.context = context, .wish = &wish, .sources = sources};
+    g_auto(ShareRequest) share_request =
+        context_share_request(context, context->policy, NULL, sources);
+    share_request.summary = summary_of(sources->tree);
+    g_auto(Pull) pull = {.context = context, .share_request = &share_request, .sources = sources};
     auto_fd int pin = store_pin_snapshots(context->store);
     if (!pull_nearest(&pull, error))
         return NULL;

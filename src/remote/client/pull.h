@@ -8,7 +8,7 @@
 
 typedef struct {
     const Context *context;
-    Wish *wish;
+    ShareRequest *share_request;
     const Choice *local; /* what is to be had without it, or NULL */
     const Sources *sources;
     gboolean bounded; /* the download may take only as long as is worth it for a run */

@@ -36,7 +36,7 @@ static gboolean check_pushable(const Context *context, const Manifest *snapshot,
     if (!snapshot->shared || context->store->unshared ||
         !settings_boolean(context->settings, KEY_SHARE))
         return error_set(error, "this checkout is under --no-share; 'berth reset' ends that");
-    if (snapshot->tied)
+    if (snapshot->names_real_paths)
         return error_set(error, "the build may name this checkout's real paths, as it was made "
                                 "under landlock or past the shim");
     Label ceiling = settings_label(context->settings, KEY_CEILING);
@@ -68,8 +68,8 @@ static json_t *find_bases(Push *push, GError **error)
     const GPtrArray *steps = push->parcel->steps;
     const Step *last = steps->pdata[steps->len - 1];
     json_t *request =
-        json_pack("{so so}", "groups", names_to_search(&push->naming, last->key, NULL), "trusted",
-                  json_bytes_array(push->context->trusted_keys));
+        json_pack("{so so}", "groups", names_to_search(&push->naming, last->fingerprint, NULL),
+                  "trusted", json_bytes_array(push->context->trusted_keys));
     g_autoptr(json_t) answer = remote_call(&push->remote, "look-up", request,
                                            push->bounded ? push->remote.patience_ms : 0, error);
     json_t *bases = answer ? json_array() : NULL;

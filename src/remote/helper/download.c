@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "remote/helper/chunker.h"
-#include "remote/helper/object.h"
+#include "remote/helper/piece.h"
 
 enum {
     FILES_AT_ONCE = 8
@@ -14,10 +14,10 @@ typedef struct {
     guint32 node;
     guint32 next;
     gint64 offset;
-} Place;
+} Target;
 
 typedef struct {
-    guint32 places;
+    guint32 targets;
     guint32 next; /* in its pack */
     gint written;
 } Wanted;
@@ -27,7 +27,7 @@ typedef struct {
     const Listing *listing;
     int root;
     const GPtrArray *layers;
-    Place *places;       /* for each use */
+    Target *targets;     /* for each use */
     Wanted *wanted;      /* for each chunk */
     guint32 *packs;      /* for each pack, its chunks */
     GHashTable *by_hash; /* -> the index of a chunk, plus one */
@@ -47,14 +47,15 @@ static gboolean plan(Download *download, GError **error)
         gint64 offset = 0;
         for (guint32 j = 0; node->type == NODE_FILE && j < node->number; j++) {
             guint32 chunk = LISTING_USE(listing, node, j);
-            download->places[node->first + j] = (Place){i, download->wanted[chunk].places, offset};
-            download->wanted[chunk].places = node->first + j + 1;
+            download->targets[node->first + j] =
+                (Target){i, download->wanted[chunk].targets, offset};
+            download->wanted[chunk].targets = node->first + j + 1;
             offset += LISTING_CHUNK(listing, chunk)->size;
         }
     }
     for (guint32 i = listing->chunks->len; i-- > 0;) {
         Chunk *chunk = LISTING_CHUNK(listing, i);
-        download->wanted[i].written = !download->wanted[i].places;
+        download->wanted[i].written = !download->wanted[i].targets;
         download->wanted[i].next = download->packs[chunk->pack];
         download->packs[chunk->pack] = i + 1;
         g_hash_table_insert(download->by_hash, &chunk->hash, GUINT_TO_POINTER(i + 1));
@@ -67,12 +68,12 @@ static gboolean write_chunk(const Download *download, guint32 index, const guint
 {
     if (!g_atomic_int_compare_and_exchange(&download->wanted[index].written, FALSE, TRUE))
         return TRUE;
-    for (guint32 at = download->wanted[index].places; at; at = download->places[at - 1].next) {
-        const Place *place = &download->places[at - 1];
+    for (guint32 at = download->wanted[index].targets; at; at = download->targets[at - 1].next) {
+        const Target *target = &download->targets[at - 1];
         auto_fd int fd =
-            file_open_at(download->root, LISTING_NODE(download->listing, place->node)->path,
+            file_open_at(download->root, LISTING_NODE(download->listing, target->node)->path,
                          O_WRONLY | O_CREAT, 0600);
-        if (fd < 0 || lseek(fd, place->offset, SEEK_SET) < 0 ||
+        if (fd < 0 || lseek(fd, target->offset, SEEK_SET) < 0 ||
             !fd_write_all(fd, data, LISTING_CHUNK(download->listing, index)->size))
             return FALSE;
     }
@@ -120,7 +121,7 @@ static gboolean fetch_pack(gpointer data, guint index, G_GNUC_UNUSED guint end, 
         const Chunk *chunk = LISTING_CHUNK(download->listing, at - 1);
         if (download->wanted[at - 1].written)
             continue;
-        if (!content && !(content = object_get(download->storage, &pack->hash, pack->size, error)))
+        if (!content && !(content = piece_get(download->storage, &pack->hash, pack->size, error)))
             return FALSE;
         /* A pusher takes an earlier listing's word for a pack; only this hash is its own. */
         const guint8 *bytes = g_bytes_get_region(content, 1, chunk->offset, chunk->size);
@@ -194,11 +195,11 @@ static Tree *list_sources(const Listing *listing)
 Tree *download_files(Storage *storage, const Listing *listing, int root, const GPtrArray *layers,
                      GError **error)
 {
-    g_autofree Place *places = g_new0(Place, listing->uses->len + 1);
+    g_autofree Target *targets = g_new0(Target, listing->uses->len + 1);
     g_autofree Wanted *wanted = g_new0(Wanted, listing->chunks->len + 1);
     g_autofree guint32 *packs = g_new0(guint32, listing->packs->len + 1);
     g_autoptr(GHashTable) by_hash = hash_table_new();
-    Download download = {storage, listing, root, layers, places, wanted, packs, by_hash};
+    Download download = {storage, listing, root, layers, targets, wanted, packs, by_hash};
     gboolean done =
         plan(&download, error) &&
         parallel_for(layers->len ? listing->nodes->len : 0, FILES_AT_ONCE, take_local_range,

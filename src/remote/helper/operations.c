@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "remote/helper/download.h"
 #include "remote/helper/manifest.h"
-#include "remote/helper/object.h"
+#include "remote/helper/piece.h"
 #include "remote/helper/refs.h"
 #include "remote/helper/survey.h"
 #include "remote/helper/upload.h"
@@ -21,7 +21,7 @@ static Listing *get_listing(Storage *storage, const char *hex, gint64 max_bytes,
 {
     Hash hash = {0};
     hash_from_hex(hex, &hash);
-    g_autoptr(GBytes) content = object_get(storage, &hash, LISTING_MAX_SIZE, error);
+    g_autoptr(GBytes) content = piece_get(storage, &hash, LISTING_MAX_SIZE, error);
     return content ? listing_parse(content, max_bytes, error) : NULL;
 }
 
@@ -107,8 +107,8 @@ static char *send_listing(Storage *storage, const Listing *listing, gboolean for
     }
     g_autoptr(Listing) again = listing_parse(content, G_MAXINT64, error);
     Stored stored;
-    return again && object_put(storage, content, force, &stored, error) ? hash_to_hex(stored.hash)
-                                                                        : NULL;
+    return again && piece_put(storage, content, force, &stored, error) ? hash_to_hex(stored.hash)
+                                                                       : NULL;
 }
 
 json_t *operation_push(Storage *storage, const json_t *request, GError **error)
@@ -127,7 +127,7 @@ json_t *operation_push(Storage *storage, const json_t *request, GError **error)
     g_autofree char *signer = NULL;
     g_autoptr(GBytes) manifest = manifest_format(fields, key_file, &signer, error);
     Stored stored;
-    if (!manifest || !object_put(storage, manifest, TRUE, &stored, error) ||
+    if (!manifest || !piece_put(storage, manifest, TRUE, &stored, error) ||
         !refs_put(storage, refs, &stored.hash, error))
         return NULL;
     return json_pack("{ss}", "signer", signer);

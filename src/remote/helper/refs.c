@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "remote/helper/manifest.h"
-#include "remote/helper/object.h"
+#include "remote/helper/piece.h"
 
 #define MAGIC "berth ref 1 "
 
@@ -97,7 +97,7 @@ static gboolean read_manifest(gpointer data, guint index, G_GNUC_UNUSED guint en
     g_autoptr(GBytes) content = NULL;
     Hash hash;
     if (hash_from_hex(ref->target, &hash))
-        content = object_get(lookup->storage, &hash, MANIFEST_MAX_SIZE, &cause);
+        content = piece_get(lookup->storage, &hash, MANIFEST_MAX_SIZE, &cause);
     else
         g_set_error(&cause, BERTH_ERROR, EBADMSG, "'v1/refs/%s' is damaged", ref->id);
     g_autoptr(json_t) fields = content ? manifest_parse(content, lookup->trusted, &cause) : NULL;

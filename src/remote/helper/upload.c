@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "remote/helper/chunker.h"
-#include "remote/helper/object.h"
+#include "remote/helper/piece.h"
 
 #define UNPLACED G_MAXUINT32
 
@@ -90,8 +90,8 @@ static gboolean confirm_pack(gpointer data, guint index, G_GNUC_UNUSED guint end
 {
     const Upload *upload = data;
     const Pack *pack = LISTING_PACK(upload->base, index);
-    return !upload->reusable[index] || object_is_fresh(upload->storage, &pack->hash, pack->stored,
-                                                       &upload->reusable[index], error);
+    return !upload->reusable[index] || piece_is_fresh(upload->storage, &pack->hash, pack->stored,
+                                                      &upload->reusable[index], error);
 }
 
 static gboolean reuse(Upload *upload, const Listing *base, GError **error)
@@ -165,7 +165,7 @@ static gboolean send_pack(gpointer data, guint number, G_GNUC_UNUSED guint end, 
         filled += chunk->size;
     }
     Stored stored;
-    if (!object_put(upload->storage, content, upload->force, &stored, error))
+    if (!piece_put(upload->storage, content, upload->force, &stored, error))
         return FALSE;
     pack->hash = stored.hash;
     pack->stored = (guint32)stored.stored;

@@ -113,7 +113,7 @@ static ns_rcode look_up(Names *names, const char *name, guint type, Ip *ip)
     return number ? ns_r_noerror : ns_r_servfail;
 }
 
-static gsize append_record(guchar *answer, gsize at, const Ip *ip)
+static gsize append_answer(guchar *answer, gsize at, const Ip *ip)
 {
     guchar size = ip_is_v4(ip) ? NS_INADDRSZ : NS_IN6ADDRSZ;
     const guint16 fields[] = {htons(NS_CMPRSFLGS << 8 | NS_HFIXEDSZ), /* the question's name */
@@ -151,5 +151,5 @@ gsize names_answer(Names *names, const guchar *query, gsize size, guchar answer[
     /* No flag would make a reverse look-up work. */
     if (code == ns_r_nxdomain && type != ns_t_ptr && name->len)
         *refused = g_strdup(name->str);
-    return IN6_IS_ADDR_UNSPECIFIED(&ip) ? end : append_record(answer, end, &ip);
+    return IN6_IS_ADDR_UNSPECIFIED(&ip) ? end : append_answer(answer, end, &ip);
 }

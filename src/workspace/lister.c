@@ -1,4 +1,4 @@
-#include "workspace/stock.h"
+#include "workspace/lister.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    const Stock *stock;
+    const Lister *lister;
     Classifier *classifier;
     Tree *found;
     GArray *undecided; /* the indexes in `found` of what may be a source */
@@ -26,7 +26,7 @@ typedef struct {
     GHashTable *tracked; /* what git tracks, where the stock has no sources to tell; or NULL */
 } Listing;
 
-gboolean stock_link_waits(const Stage *stage, int dir, const char *name)
+gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
 {
     g_autofree char *target =
         stage->is_shared && stage->draft->is_copy ? file_read_link_at(dir, name) : NULL;
@@ -40,8 +40,8 @@ static gboolean is_gone(void)
 
 static gboolean is_tracked(const Listing *listing, const char *path)
 {
-    return listing->stock->sources
-               ? sources_tracks(listing->stock->sources, path)
+    return listing->lister->sources
+               ? sources_tracks(listing->lister->sources, path)
                : listing->tracked && g_hash_table_contains(listing->tracked, path);
 }
 
@@ -49,7 +49,7 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
 
 static gboolean list_in(Listing *listing, const char *path, GError **error)
 {
-    auto_fd int fd = file_open_at(listing->stock->stage->workspace, path, O_PATH | O_DIRECTORY, 0);
+    auto_fd int fd = file_open_at(listing->lister->stage->workspace, path, O_PATH | O_DIRECTORY, 0);
     g_auto(GStrv) names = fd < 0 ? NULL : dir_list_at(fd, "");
     if (!names)
         return is_gone() || error_errno(error, "cannot list '%s' in the workspace", path);
@@ -63,9 +63,9 @@ static gboolean list_in(Listing *listing, const char *path, GError **error)
 
 static gboolean list(Listing *listing, int dir, const char *path, GError **error)
 {
-    const Stock *stock = listing->stock;
+    const Lister *lister = listing->lister;
     const char *name = path_name(path);
-    const Entry *known = listing->is_new ? NULL : tree_find(stock->stage->tree, path);
+    const Entry *known = listing->is_new ? NULL : tree_find(lister->stage->tree, path);
     if (known)
         return known->kind != ENTRY_DIRECTORY || path_has_git(path) ||
                list_in(listing, path, error);
@@ -74,8 +74,8 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
         return is_gone() || error_errno(error, "cannot examine '%s' in the workspace", path);
     /* The sandbox of another run may be in the middle of renaming a directory. */
     if (entry_kind_from_mode(st.st_mode) == ENTRY_NONE ||
-        (stock->stage->is_shared && g_str_has_prefix(name, ".berth-")) ||
-        (S_ISLNK(st.st_mode) && stock_link_waits(stock->stage, dir, name)))
+        (lister->stage->is_shared && g_str_has_prefix(name, ".berth-")) ||
+        (S_ISLNK(st.st_mode) && lister_link_waits(lister->stage, dir, name)))
         return TRUE;
     if ((st.st_mode & 0777) != entry_mode_from(st.st_mode))
         dir_open_up_at(dir, name);
@@ -84,13 +84,13 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
     entry->mode = entry_mode_from(st.st_mode);
     entry->maker = listing->maker;
     entry->flags = listing->is_new ? FLAG_FRESH : 0;
-    stage_note_stat(stock->stage, entry);
-    if (listing->is_new && scope_is_mount_point(stock->scope, path)) {
+    stage_note_stat(lister->stage, entry);
+    if (listing->is_new && scope_is_mount_point(lister->scope, path)) {
         entry->role = ROLE_MADE;
         return TRUE;
     }
     gboolean is_output = classifier_judge(listing->classifier, entry);
-    if (listing->is_new && entry_is_file(entry) && scope_may_write_back(stock->scope, path) &&
+    if (listing->is_new && entry_is_file(entry) && scope_may_write_back(lister->scope, path) &&
         is_tracked(listing, path))
         entry->role = ROLE_SOURCE;
     else if ((listing->is_new && !is_output) || entry_has(entry, FLAG_BUILD_DIR))
@@ -102,14 +102,14 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
 
 static gboolean ask_git(const Listing *listing, GError **error)
 {
-    const Stock *stock = listing->stock;
+    const Lister *lister = listing->lister;
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     for (guint i = 0; i < listing->undecided->len; i++)
         g_ptr_array_add(
             paths,
             (char *)tree_entry(listing->found, g_array_index(listing->undecided, guint, i))->path);
     g_autoptr(GHashTable) ignored =
-        ignore_match(stock->checkout, stock->stage->workspace_path, paths, error);
+        ignore_match(lister->checkout, lister->stage->workspace_path, paths, error);
     for (guint i = 0; ignored && i < paths->len; i++) {
         Entry *entry = tree_entry(listing->found, g_array_index(listing->undecided, guint, i));
         if (g_hash_table_contains(ignored, entry->path))
@@ -146,7 +146,7 @@ static gboolean read_range(gpointer data, guint begin, guint end, GError **error
     return TRUE;
 }
 
-gboolean stock_read(const Stock *self, const GPtrArray *entries, GError **error)
+gboolean lister_read(const Lister *self, const GPtrArray *entries, GError **error)
 {
     self->stage->tree_changed |= entries->len > 0;
     return parallel_for(entries->len, READ_AT_ONCE, read_range,
@@ -173,8 +173,8 @@ static void promote_directories(const Tree *tree, const Tree *found)
 
 static gboolean add(Listing listing, const GPtrArray *paths, GError **error)
 {
-    Stage *stage = listing.stock->stage;
-    g_autoptr(Classifier) classifier = classifier_new(stage, listing.stock->scope);
+    Stage *stage = listing.lister->stage;
+    g_autoptr(Classifier) classifier = classifier_new(stage, listing.lister->scope);
     g_autoptr(Tree) found = tree_new_beside(stage->tree);
     g_autoptr(GArray) undecided = g_array_new(FALSE, FALSE, sizeof(guint));
     listing.classifier = classifier;
@@ -197,7 +197,7 @@ static gboolean add(Listing listing, const GPtrArray *paths, GError **error)
         if (entry_is_file(entry) && (entry->role <= ROLE_RESULT || entry->kind == ENTRY_SYMLINK))
             g_ptr_array_add(files, entry);
     }
-    if (!stock_read(listing.stock, files, error))
+    if (!lister_read(listing.lister, files, error))
         return FALSE;
     tree_add_all(stage->tree, found);
     tree_finish(stage->tree);
@@ -206,7 +206,7 @@ static gboolean add(Listing listing, const GPtrArray *paths, GError **error)
     return TRUE;
 }
 
-gboolean stock_add_new(const Stock *self, const GPtrArray *paths, GError **error)
+gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **error)
 {
     /* Recovery comes before any scan. If git fails here, the ignore rules alone decide. */
     g_autoptr(GBytes) index =
@@ -216,17 +216,17 @@ gboolean stock_add_new(const Stock *self, const GPtrArray *paths, GError **error
     g_autoptr(GHashTable) tracked = g_hash_table_new(g_str_hash, g_str_equal);
     for (const char *field = NULL; index && (field = git_next_field(index, field));)
         g_hash_table_add(tracked, (char *)field);
-    return add((Listing){.stock = self, .is_new = TRUE, .tracked = tracked}, paths, error);
+    return add((Listing){.lister = self, .is_new = TRUE, .tracked = tracked}, paths, error);
 }
 
-gboolean stock_open_units(const Stock *self, const GPtrArray *paths, GError **error)
+gboolean lister_open_units(const Lister *self, const GPtrArray *paths, GError **error)
 {
     for (guint i = 0; i < paths->len; i++)
         tree_find(self->stage->tree, paths->pdata[i])->flags &= (guint16)~FLAG_UNIT;
-    return paths->len == 0 || add((Listing){.stock = self, .opens_units = TRUE}, paths, error);
+    return paths->len == 0 || add((Listing){.lister = self, .opens_units = TRUE}, paths, error);
 }
 
-gboolean stock_list_outputs(const Stock *self, GError **error)
+gboolean lister_list_outputs(const Lister *self, GError **error)
 {
     Stage *stage = self->stage;
     if (stage->draft->lists_outputs)
@@ -242,5 +242,5 @@ gboolean stock_list_outputs(const Stock *self, GError **error)
     g_autoptr(GPtrArray) root = g_ptr_array_new();
     g_ptr_array_add(root, (char *)"");
     stage->draft->lists_outputs = TRUE;
-    return add((Listing){.stock = self}, root, error);
+    return add((Listing){.lister = self}, root, error);
 }

@@ -1,4 +1,4 @@
-#include "store/offers.h"
+#include "store/step_index.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 /* A link is named KIND LINE "." HOLDER, and holds the holder's path in the store. */
-#define OFFERS "steps"
+#define STEP_INDEX "steps"
 
 static char *name_holder(const Store *store, const char *holder)
 {
@@ -24,10 +24,10 @@ static void remove_others(int dir, const char *suffix, const GPtrArray *kept)
             unlinkat(dir, *name, 0);
 }
 
-gboolean offers_publish(const Store *store, const Manifest *manifest, const char *holder,
-                        GError **error)
+gboolean step_index_publish(const Store *store, const Manifest *manifest, const char *holder,
+                            GError **error)
 {
-    g_autofree char *path = path_join(manifest->project_dir, OFFERS);
+    g_autofree char *path = path_join(manifest->project_dir, STEP_INDEX);
     g_autofree char *suffix = name_holder(store, holder);
     g_autoptr(GPtrArray) names = strings_new();
     if (!dir_ensure(path, error))
@@ -46,9 +46,9 @@ gboolean offers_publish(const Store *store, const Manifest *manifest, const char
     return TRUE;
 }
 
-void offers_withdraw(const Store *store, const char *project_dir, const char *holder)
+void step_index_withdraw(const Store *store, const char *project_dir, const char *holder)
 {
-    g_autofree char *path = path_join(project_dir, OFFERS);
+    g_autofree char *path = path_join(project_dir, STEP_INDEX);
     g_autofree char *suffix = name_holder(store, holder);
     auto_fd int dir = file_open_at(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
     remove_others(dir, suffix, NULL);
@@ -62,10 +62,10 @@ static void listed_free(gpointer data)
     g_free(listed);
 }
 
-GPtrArray *offers_list(const Store *store, const char *own)
+GPtrArray *step_index_list(const Store *store, const char *own)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func(listed_free);
-    g_autofree char *path = path_join(store->project_dir, OFFERS);
+    g_autofree char *path = path_join(store->project_dir, STEP_INDEX);
     g_auto(GStrv) names = dir_list_at(AT_FDCWD, path);
     g_autofree char *suffix = own ? name_holder(store, own) : NULL;
     for (char **name = names; names && *name; name++) {
@@ -83,7 +83,7 @@ GPtrArray *offers_list(const Store *store, const char *own)
 
 static char *follow(const Store *store, const char *project_dir, const char *name)
 {
-    g_autofree char *link = g_build_filename(project_dir, OFFERS, name, NULL);
+    g_autofree char *link = g_build_filename(project_dir, STEP_INDEX, name, NULL);
     g_autofree char *place = file_read_link_at(AT_FDCWD, link);
     g_autofree char *holder = place ? path_join(store->path, place) : NULL;
     if (!holder || access(holder, F_OK) == 0)
@@ -92,18 +92,18 @@ static char *follow(const Store *store, const char *project_dir, const char *nam
     return NULL;
 }
 
-char *offers_follow(const Store *store, const Listed *listed)
+char *step_index_resolve(const Store *store, const Listed *listed)
 {
     return follow(store, store->project_dir, listed->name);
 }
 
-void offers_sweep(const Store *store)
+void step_index_sweep(const Store *store)
 {
     g_autofree char *projects = path_join(store->path, "projects");
     g_auto(GStrv) ids = dir_list_at(AT_FDCWD, projects);
     for (char **id = ids; id && *id; id++) {
         g_autofree char *project = path_join(projects, *id);
-        g_autofree char *path = path_join(project, OFFERS);
+        g_autofree char *path = path_join(project, STEP_INDEX);
         g_auto(GStrv) names = dir_list_at(AT_FDCWD, path);
         for (char **name = names; name && *name; name++)
             g_free(follow(store, project, *name));

@@ -12,7 +12,7 @@ typedef struct {
     const GPtrArray *trusted; /* keys; if there are any, one must have signed what was pulled */
     const Tree *tree;
     const char *head; /* the commit that is checked out, or "" */
-    json_t *key;
+    json_t *fingerprint;
     Summary summary; /* of the tree; set by choice_make() */
     gboolean is_cold;
     gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
@@ -24,19 +24,19 @@ typedef struct {
     char *system;
     gboolean knows_reset;
     gint64 project_reset_at;
-} Wish;
+} ShareRequest;
 
-void wish_clear(Wish *wish);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wish, wish_clear)
+void share_request_clear(ShareRequest *share_request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShareRequest, share_request_clear)
 
 /* The id of this machine's development packages. */
-const char *wish_system(Wish *wish);
+const char *share_request_system(ShareRequest *share_request);
 /* What the names of the step's programs, and of those asked for before, lead to here. */
-const json_t *wish_programs(Wish *wish, const Step *step);
+const json_t *share_request_programs(ShareRequest *share_request, const Step *step);
 
 /* The checkout as the rule sees it, without its workspace. `step` (may be NULL) is the one that is
  * to be judged. */
-Taker wish_taker(Wish *wish, const Step *step);
+Adopter share_request_adopter(ShareRequest *share_request, const Step *step);
 
 /* Whether the command is about to run this step. */
-gboolean wish_asks_for(const Wish *wish, const Step *step);
+gboolean share_request_asks_for(const ShareRequest *share_request, const Step *step);

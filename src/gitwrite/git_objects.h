@@ -9,11 +9,12 @@
 #include "gitwrite/state.h"
 
 /* Makes that repository as the new directory `scratch`. */
-gboolean objects_gather(const Host *host, const GitState *start, const GitState *end,
-                        const char *scratch, GError **error);
+gboolean git_objects_gather(const Host *host, const GitState *start, const GitState *end,
+                            const char *scratch, GError **error);
 
 /* `wanted` has a line for each object: its id, which "^{TYPE}" may follow. */
-gboolean objects_take(const Host *host, const char *scratch, const GString *wanted, GError **error);
+gboolean git_objects_take(const Host *host, const char *scratch, const GString *wanted,
+                          GError **error);
 
 /* The lines for all that `end` names and `start` does not: in refs, logs, the index and a merge. */
-GString *objects_list_wanted(const Host *host, const GitState *start, const GitState *end);
+GString *git_objects_list_wanted(const Host *host, const GitState *start, const GitState *end);

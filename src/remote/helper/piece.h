@@ -5,11 +5,11 @@
 #include "remote/helper/storage.h"
 
 /* Verifies it, then unpacks it. What is damaged or too large is an error with the code EBADMSG. */
-GBytes *object_get(Storage *storage, const Hash *hash, gsize max_size, GError **error);
+GBytes *piece_get(Storage *storage, const Hash *hash, gsize max_size, GError **error);
 
 /* Sets *fresh to whether it is there, has this size, and is not about to expire. */
-gboolean object_is_fresh(Storage *storage, const Hash *hash, gsize stored, gboolean *fresh,
-                         GError **error);
+gboolean piece_is_fresh(Storage *storage, const Hash *hash, gsize stored, gboolean *fresh,
+                        GError **error);
 
 typedef struct {
     Hash hash;
@@ -17,5 +17,5 @@ typedef struct {
 } Stored;
 
 /* Sends nothing if the object is fresh there, unless `force` is set. */
-gboolean object_put(Storage *storage, GBytes *content, gboolean force, Stored *stored,
-                    GError **error);
+gboolean piece_put(Storage *storage, GBytes *content, gboolean force, Stored *stored,
+                   GError **error);

@@ -1,4 +1,4 @@
-#include "share/key.h"
+#include "share/fingerprint.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>
@@ -16,13 +16,13 @@ static void set_digest(json_t *part, const char *name, const char *value)
     json_object_set_new(part, escaped, json_string(digest));
 }
 
-static void add_variable(json_t *key, GStrv build, const char *name, const char *value,
+static void add_variable(json_t *fingerprint, GStrv build, const char *name, const char *value,
                          gboolean asked)
 {
     if (text_matches_any(name, build))
-        set_digest(json_object_get(key, "variables"), name, value);
+        set_digest(json_object_get(fingerprint, "variables"), name, value);
     else if (asked)
-        set_digest(json_object_get(key, "env"), name, value);
+        set_digest(json_object_get(fingerprint, "env"), name, value);
 }
 
 /* Denies and the record have conditions of their own. */
@@ -37,12 +37,12 @@ static void add_grant(json_t *grants, const Rule *rule)
     set_digest(grants, name, value);
 }
 
-json_t *key_new(const Store *store, const Policy *policy, const GPtrArray *variables)
+json_t *fingerprint_new(const Store *store, const Policy *policy, const GPtrArray *variables)
 {
     /* Under landlock, outputs name the real paths in this checkout's part of the store. */
     struct utsname machine;
     uname(&machine);
-    json_t *key = json_pack(
+    json_t *fingerprint = json_pack(
         "{s{so} s{ss} s{ss} s{} s{} s{}}", "path", "path",
         json_bytes(!policy->backend->fixes_paths ? store->checkout_dir : policy->workspace),
         "architecture", "architecture", machine.machine, "libc", "glibc", gnu_get_libc_version(),
@@ -50,21 +50,21 @@ json_t *key_new(const Store *store, const Policy *policy, const GPtrArray *varia
     g_auto(GStrv) build = presets_list("environment", "build");
     for (guint i = 0; i < policy->variables->len; i++) {
         const Variable *variable = policy->variables->pdata[i];
-        add_variable(key, build, variable->name, variable->value, variable->asked);
+        add_variable(fingerprint, build, variable->name, variable->value, variable->asked);
     }
     g_auto(GStrv) idle = variables && variables->len ? presets_list("environment", "pass") : NULL;
     for (guint i = 0; idle && i < variables->len; i++) {
         g_auto(GStrv) parts = g_strsplit(variables->pdata[i], "=", 2);
-        add_variable(key, build, parts[0], parts[1], !text_matches_any(parts[0], idle));
+        add_variable(fingerprint, build, parts[0], parts[1], !text_matches_any(parts[0], idle));
     }
     for (guint i = 0; i < policy->rules->len; i++)
-        add_grant(json_object_get(key, "grants"), policy->rules->pdata[i]);
-    return key;
+        add_grant(json_object_get(fingerprint, "grants"), policy->rules->pdata[i]);
+    return fingerprint;
 }
 
-char *key_id(const json_t *key)
+char *fingerprint_id(const json_t *fingerprint)
 {
-    g_autofree char *text = json_format(key, JSON_COMPACT | JSON_SORT_KEYS);
+    g_autofree char *text = json_format(fingerprint, JSON_COMPACT | JSON_SORT_KEYS);
     return hash_text_to_id(text);
 }
 
@@ -79,13 +79,13 @@ static const char *first_difference(json_t *a, json_t *b, const char *first)
     return first;
 }
 
-const char *key_first_difference(json_t *a, json_t *b)
+const char *fingerprint_first_difference(json_t *a, json_t *b)
 {
     return first_difference(b, a, first_difference(a, b, NULL));
 }
 
-const char *key_compare(const json_t *here, const json_t *there, gboolean may_have_more,
-                        const char **name)
+const char *fingerprint_compare(const json_t *here, const json_t *there, gboolean may_have_more,
+                                const char **name)
 {
     static const char *const parts[] = {"path",      "architecture", "libc",
                                         "variables", "env",          "grants"};
@@ -93,7 +93,7 @@ const char *key_compare(const json_t *here, const json_t *there, gboolean may_ha
         json_t *mine = json_object_get(here, parts[i]), *theirs = json_object_get(there, parts[i]);
         gboolean is_given = g_str_equal(parts[i], "env") || g_str_equal(parts[i], "grants");
         *name = may_have_more && is_given ? first_difference(theirs, mine, NULL)
-                                          : key_first_difference(mine, theirs);
+                                          : fingerprint_first_difference(mine, theirs);
         if (*name)
             return parts[i];
     }

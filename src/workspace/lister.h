@@ -13,22 +13,22 @@ typedef struct {
     const Sources *sources; /* tells what git tracks; may be NULL */
 
     Observer *observer;
-} Stock;
+} Lister;
 
 /* Adds what a command has made at and below each of `paths`, with FLAG_FRESH, and finishes the
  * tree. git tells the new sources among it from the outputs. */
-gboolean stock_add_new(const Stock *self, const GPtrArray *paths, GError **error);
+gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **error);
 
 /* Lists the contents of the units `paths`, which are units no longer. */
-gboolean stock_open_units(const Stock *self, const GPtrArray *paths, GError **error);
+gboolean lister_open_units(const Lister *self, const GPtrArray *paths, GError **error);
 
 /* Lists the outputs of a draft whose tree has only sources. Does nothing for any other. */
-gboolean stock_list_outputs(const Stock *self, GError **error);
+gboolean lister_list_outputs(const Lister *self, GError **error);
 
 /* Reads each of `entries`, which are in the stage's tree, and sets its digest. One that has gone
  * gets ENTRY_NONE. */
-gboolean stock_read(const Stock *self, const GPtrArray *entries, GError **error);
+gboolean lister_read(const Lister *self, const GPtrArray *entries, GError **error);
 
 /* Whether a symlink holds a real path for as long as other runs without namespaces go on, and so
  * has to wait for the last of them. */
-gboolean stock_link_waits(const Stage *stage, int dir, const char *name);
+gboolean lister_link_waits(const Stage *stage, int dir, const char *name);

@@ -7,14 +7,14 @@
 #include "store/store.h"
 
 /* `variables` (may be NULL) holds the NAME=VALUE that the command sets for itself. */
-json_t *key_new(const Store *store, const Policy *policy, const GPtrArray *variables);
+json_t *fingerprint_new(const Store *store, const Policy *policy, const GPtrArray *variables);
 
-char *key_id(const json_t *key);
+char *fingerprint_id(const json_t *fingerprint);
 
 /* The alphabetically first name that one object lacks or gives another value, or NULL. */
-const char *key_first_difference(json_t *a, json_t *b);
+const char *fingerprint_first_difference(json_t *a, json_t *b);
 
 /* The first part in which `there` differs, or NULL; sets *name. With `may_have_more`, `here` may
  * have further --env values and grants. */
-const char *key_compare(const json_t *here, const json_t *there, gboolean may_have_more,
-                        const char **name);
+const char *fingerprint_compare(const json_t *here, const json_t *there, gboolean may_have_more,
+                                const char **name);

@@ -1,4 +1,4 @@
-#include "remote/helper/object.h"
+#include "remote/helper/piece.h"
 
 #include <time.h>
 #include <zstd.h>
@@ -10,7 +10,7 @@ enum {
     FRESH_SECONDS = 7 * 24 * 60 * 60,
 };
 
-static char *name_object(const Hash *hash)
+static char *name_piece(const Hash *hash)
 {
     g_autofree char *hex = hash_to_hex(*hash);
     return g_strconcat("v1/objects/", hex, NULL);
@@ -26,9 +26,9 @@ static GBytes *unpack(GBytes *packed, gsize max_size)
     return ZSTD_isError(size) ? NULL : g_bytes_new_take(g_steal_pointer(&content), size);
 }
 
-GBytes *object_get(Storage *storage, const Hash *hash, gsize max_size, GError **error)
+GBytes *piece_get(Storage *storage, const Hash *hash, gsize max_size, GError **error)
 {
-    g_autofree char *name = name_object(hash);
+    g_autofree char *name = name_piece(hash);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GBytes) packed = storage->get(storage, name, ZSTD_compressBound(max_size), &cause);
     if (!packed) {
@@ -47,10 +47,10 @@ GBytes *object_get(Storage *storage, const Hash *hash, gsize max_size, GError **
     return content;
 }
 
-gboolean object_is_fresh(Storage *storage, const Hash *hash, gsize stored, gboolean *fresh,
-                         GError **error)
+gboolean piece_is_fresh(Storage *storage, const Hash *hash, gsize stored, gboolean *fresh,
+                        GError **error)
 {
-    g_autofree char *name = name_object(hash);
+    g_autofree char *name = name_piece(hash);
     Blob blob;
     *fresh = storage->head(storage, name, &blob, error) &&
              (blob.size < 0 || (gsize)blob.size == stored) &&
@@ -58,8 +58,8 @@ gboolean object_is_fresh(Storage *storage, const Hash *hash, gsize stored, gbool
     return storage_forgive_absence(error);
 }
 
-gboolean object_put(Storage *storage, GBytes *content, gboolean force, Stored *stored,
-                    GError **error)
+gboolean piece_put(Storage *storage, GBytes *content, gboolean force, Stored *stored,
+                   GError **error)
 {
     gsize size;
     const void *data = g_bytes_get_data(content, &size);
@@ -72,8 +72,8 @@ gboolean object_put(Storage *storage, GBytes *content, gboolean force, Stored *s
     stored->hash = hash_bytes(packed);
 
     gboolean fresh = FALSE;
-    if (!force && !object_is_fresh(storage, &stored->hash, stored->stored, &fresh, error))
+    if (!force && !piece_is_fresh(storage, &stored->hash, stored->stored, &fresh, error))
         return FALSE;
-    g_autofree char *name = name_object(&stored->hash);
+    g_autofree char *name = name_piece(&stored->hash);
     return fresh || storage->put(storage, name, packed, error);
 }

@@ -1,4 +1,4 @@
-#include "gitwrite/objects.h"
+#include "gitwrite/git_objects.h"
 
 #include <string.h>
 
@@ -72,7 +72,7 @@ static gboolean gather_loose(const GitState *end, const char *fan, const char *s
 }
 
 /* The command's own index of a pack is never used. A pack that cannot be read matters only if an
- * object is then missing, which objects_take() finds out. */
+ * object is then missing, which git_objects_take() finds out. */
 static void gather_packs(const Host *host, const GitState *end, const char *scratch)
 {
     g_auto(GStrv) names = dir_list_at(end->dir, "objects/pack");
@@ -88,8 +88,8 @@ static void gather_packs(const Host *host, const GitState *end, const char *scra
     }
 }
 
-gboolean objects_gather(const Host *host, const GitState *start, const GitState *end,
-                        const char *scratch, GError **error)
+gboolean git_objects_gather(const Host *host, const GitState *start, const GitState *end,
+                            const char *scratch, GError **error)
 {
     dir_remove_at(AT_FDCWD, scratch);
     if (!make_repository(host, start, scratch, error))
@@ -124,7 +124,8 @@ static int make_pack(const Host *host, const char *scratch, const GString *wante
     return pack;
 }
 
-gboolean objects_take(const Host *host, const char *scratch, const GString *wanted, GError **error)
+gboolean git_objects_take(const Host *host, const char *scratch, const GString *wanted,
+                          GError **error)
 {
     auto_fd int pack = make_pack(host, scratch, wanted, error);
     guint32 count;
@@ -169,7 +170,7 @@ static void want_index(GString *wanted, const Host *host, Entries *before, Entri
                 g_string_append_printf(wanted, "%s^{blob}\n", entry->id);
 }
 
-GString *objects_list_wanted(const Host *host, const GitState *start, const GitState *end)
+GString *git_objects_list_wanted(const Host *host, const GitState *start, const GitState *end)
 {
     GString *wanted = g_string_new(NULL);
     if (end->commit && g_strcmp0(end->commit, start->commit) != 0)

@@ -13,14 +13,14 @@ typedef struct {
 
 /* `holder` is the directory of the snapshot, or of the workspace whose draft it is. Makes the links
  * of that exactly the manifest's steps. */
-gboolean offers_publish(const Store *store, const Manifest *manifest, const char *holder,
-                        GError **error);
-void offers_withdraw(const Store *store, const char *project_dir, const char *holder);
+gboolean step_index_publish(const Store *store, const Manifest *manifest, const char *holder,
+                            GError **error);
+void step_index_withdraw(const Store *store, const char *project_dir, const char *holder);
 
 /* The Listed of the attached project, but for those of the workspace `own` (may be NULL). */
-GPtrArray *offers_list(const Store *store, const char *own);
+GPtrArray *step_index_list(const Store *store, const char *own);
 /* The holder; or NULL if that is gone, and then the link goes too. */
-char *offers_follow(const Store *store, const Listed *listed);
+char *step_index_resolve(const Store *store, const Listed *listed);
 
 /* Removes the links whose holders are gone, in every project. */
-void offers_sweep(const Store *store);
+void step_index_sweep(const Store *store);
