@@ -105,6 +105,7 @@ static gboolean launch_and_finish(Workspace *workspace, ShareRequest *share_requ
                                          launched ? error : NULL);
     if (task->git)
         finish_git(task, &end, report, outcome);
+    outcome->is_complete &= !workspace_had_conflicts(workspace);
     return finished && launched;
 }
 

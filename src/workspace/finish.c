@@ -62,13 +62,14 @@ static void mark_own_outputs(const Stage *stage)
 }
 
 /* Other runs, and the follower, may have had turns while the command ran. */
-static gboolean take_over(Workspace *self, Following *following, GError **error)
+static gboolean take_over(Workspace *self, GError **error)
 {
     gboolean was_followed = self->follower != 0;
-    *following = workspace_stop_following(self);
+    Following following = workspace_stop_following(self);
+    self->had_conflicts = following == FOLLOWING_CONFLICTS;
     if (!workspace_resume(self, error))
         return FALSE;
-    if (*following == FOLLOWING_DIED) {
+    if (following == FOLLOWING_DIED) {
         observer_tell(self->observer, NOTICE_WARNING, "--follow was killed during the run");
         json_object_set_new(self->dir->session, "overlapped", json_true());
     }
@@ -131,8 +132,7 @@ static void give_hints(Workspace *self, const ShareRequest *share_request, const
 gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const CommandEnd *end,
                           gboolean *is_complete, GError **error)
 {
-    Following following;
-    if (!take_over(self, &following, error))
+    if (!take_over(self, error))
         return FALSE;
     Manifest *draft = self->stage->draft;
     clearance_raise(&draft->holds, end->holds);
@@ -152,7 +152,7 @@ gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const Co
     SyncedOut out;
     if (!workspace_carry_back(self, &how, &effects, &accounted, &out, error))
         return FALSE;
-    *is_complete = out.conflicts == 0 && following != FOLLOWING_CONFLICTS;
+    *is_complete = out.conflicts == 0;
 
     if (end->launched)
         tally_add(self->store, self->is_warm, accounted.saved_ms);

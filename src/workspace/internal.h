@@ -35,12 +35,13 @@ struct Workspace {
     int mark;          /* the same file, for the sandbox to write to */
     gint64 generation; /* of the lock file when this run ended its turn */
     gboolean is_warm;
-    gboolean is_proving; /* its command is to bring adopted results up to date */
-    GPtrArray *watched;  /* or NULL */
-    char *new_lock;      /* a lock file that is not the workspace's earlier one, or NULL */
-    char *advice;        /* as in a Choice */
-    pid_t follower;      /* or 0 */
-    int leash;           /* with a follower: it ends when this is closed */
+    gboolean is_proving;    /* its command is to bring adopted results up to date */
+    GPtrArray *watched;     /* or NULL */
+    char *new_lock;         /* a lock file that is not the workspace's earlier one, or NULL */
+    char *advice;           /* as in a Choice */
+    gboolean had_conflicts; /* in a round of --follow */
+    pid_t follower;         /* or 0 */
+    int leash;              /* with a follower: it ends when this is closed */
 };
 
 /* open.c */

@@ -240,3 +240,8 @@ gboolean workspace_has_written(const Workspace *self)
 {
     return self->has_written;
 }
+
+gboolean workspace_had_conflicts(const Workspace *self)
+{
+    return self->had_conflicts;
+}

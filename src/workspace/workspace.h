@@ -103,6 +103,8 @@ Tree *workspace_list_outputs(Workspace *self, GError **error);
 
 /* Whether it has written to the store, which then needs its flush and its upkeep. */
 gboolean workspace_has_written(const Workspace *self);
+/* Whether --follow met a conflict. The user's version came in then, so the two sides agree. */
+gboolean workspace_had_conflicts(const Workspace *self);
 
 /* The calls below run no command. Each follows workspace_open() or workspace_finish(). */
 

@@ -127,14 +127,16 @@ def test_each_conflict_keeps_the_commands_version(site, text):
     assert {"command one\n", "command two\n"} <= kept
 
 
-def test_conflict_fails_the_run(text):
-    inside = Inside(text)
+def test_conflict_fails_the_run_and_holds_no_commit_back(text):
+    inside = Inside(text, "--git-write")
     inside.settle()
     text.write("berth.yaml", "deny: [secret]\n")
     inside.sees("berth.yaml", "deny: [secret]\n")
     inside(": > berth.yaml")
     inside.sees("berth.yaml", "deny: [secret]\n")
+    inside("echo v2 > a; git add -A; git -c user.name=A -c user.email=a@a.test commit -qm inside")
     assert "would loosen" in inside.finish(status=125).notices
+    assert (text.git("log", "-1", "--format=%s"), text.git("status", "-s")) == ("inside", "")
 
 
 def test_only_the_users_version_of_a_growing_source_is_kept(site, text):
