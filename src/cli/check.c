@@ -70,6 +70,7 @@ const CliCommand CLI_CHECK = {
                 "  berth check pr-123 --pin tsconfig.json --input node_modules -- tsc\n"
                 "  berth check --prepare 'npm ci' --prepare-net -- npm test\n",
     .takes = TAKES_SETTINGS | TAKES_DASHES | TAKES_STATUS | TAKES_USER_CONFIG,
+    .help_flags = HELP_ACCESS,
     .max_args = 1,
     .options =
         {

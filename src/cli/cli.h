@@ -34,12 +34,20 @@ typedef struct {
     const char *help;
 } CliOption;
 
+/* Which flags of a run a command's --help lists. --help-all lists them all. */
+typedef enum {
+    HELP_DAILY,
+    HELP_ACCESS,
+    HELP_REMOTES,
+} HelpFlags;
+
 typedef struct {
     const char *name;
     const char *arguments;
     const char *summary;
     const char *examples;
     Takes takes;
+    HelpFlags help_flags;
     guint min_args;
     guint max_args;
     CliOption options[MAX_OPTIONS];
@@ -63,6 +71,12 @@ const CliCommand *cli_find_command(const CliProgram *program, const char *name);
 
 /* The options that a command takes, as CliOptions. */
 GArray *cli_list_options(const CliCommand *command);
+
+/* The short form of an option, or 0. */
+char cli_option_letter(const CliOption *option);
+
+/* Prints --help, or with `all` --help-all. `name` is the program's and the command's. */
+void cli_print_help(const char *name, const CliCommand *command, gboolean all);
 
 /* Prints what can stand in the place of the last of `words`, for the shells' completion scripts: a
  * line of a word, a tab and a description for each; or ":files"; or ":command" and the number of

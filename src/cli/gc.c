@@ -17,7 +17,7 @@ static void print_totals(const GcRequest *request, gint64 before, gint64 after, 
                                  : "A dry run: --apply would free %s and leave %s.",
                   freed, left);
     if (request->max_size >= 0 && after + kept > request->max_size)
-        console_print("That is over the limit: the rest is volumes, checkouts' states, what is "
+        console_print("That is over the limit: the rest is volumes, workspaces, what is "
                       "in use or needed by those, and files kept from write-backs.");
 }
 
@@ -62,7 +62,7 @@ static gboolean execute(Invocation *invocation, GError **error)
 const CliCommand CLI_GC = {
     .name = "gc",
     .arguments = "[FILTER]",
-    .summary = "Remove this checkout's state, or what is proved dead; a dry run by default",
+    .summary = "Remove this checkout's workspace and volumes, or orphans; a dry run by default",
     .examples = "FILTER is a group, or a tool that made a build.\n\nExamples:\n"
                 "  berth gc --orphans\n"
                 "  berth gc --orphans --max-size 5G --apply\n"

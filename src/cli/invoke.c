@@ -39,7 +39,9 @@ static gboolean take_setting(const char *name, const char *value, gpointer data,
 static gboolean take_option(const char *name, const char *value, gpointer data,
                             G_GNUC_UNUSED GError **error)
 {
-    const char *option = g_str_equal(name, "-C") ? "directory" : name + strlen("--");
+    const char *option = g_str_equal(name, "-C")   ? "directory"
+                         : g_str_equal(name, "-h") ? "help"
+                                                   : name + strlen("--");
     g_ptr_array_add(g_hash_table_lookup(((Parsed *)data)->options, option),
                     g_strdup(value ? value : ""));
     return TRUE;
@@ -59,32 +61,14 @@ const char *cli_option(const Invocation *invocation, const char *name)
 /* Values are taken as file names, which is to say as bytes. */
 static void add_callback(GOptionGroup *group, const CliOption *option, GOptionArgFunc take)
 {
-    char letter = g_str_equal(option->name, "quiet")       ? 'q'
-                  : g_str_equal(option->name, "directory") ? 'C'
-                                                           : 0;
     GOptionEntry entry = {option->name,
-                          letter,
+                          cli_option_letter(option),
                           option->placeholder ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
                           G_OPTION_ARG_CALLBACK,
                           G_GNUC_EXTENSION(gpointer) take,
                           option->help,
                           option->placeholder};
     g_option_group_add_entries(group, (GOptionEntry[]){entry, {0}});
-}
-
-GArray *cli_list_options(const CliCommand *command)
-{
-    GArray *options = g_array_new(FALSE, FALSE, sizeof(CliOption));
-    g_array_append_val(options, ((CliOption){"directory", "DIR", "Act as if started in DIR"}));
-    if (command->takes & TAKES_JSON)
-        g_array_append_val(options, ((CliOption){"json", NULL, "Print JSON"}));
-    for (gsize i = 0; i < MAX_OPTIONS && command->options[i].name; i++)
-        g_array_append_val(options, command->options[i]);
-    for (Key key = 0; (command->takes & TAKES_SETTINGS) && key < KEY_COUNT; key++) {
-        const KeyInfo *info = key_info(key);
-        g_array_append_val(options, ((CliOption){info->flag, info->placeholder, info->help}));
-    }
-    return options;
 }
 
 /* Adds the nearest option to GLib's message about an unknown one. */
@@ -107,11 +91,10 @@ static void suggest_option(const GArray *all, GError *error)
 
 static gboolean parse(const CliCommand *command, char ***args, Parsed *parsed, GError **error)
 {
-    g_autoptr(GOptionContext) options = g_option_context_new(command->arguments);
+    g_autoptr(GOptionContext) options = g_option_context_new(NULL);
     GOptionGroup *group = g_option_group_new("", "", "", parsed, NULL);
     g_option_context_set_main_group(options, group);
-    g_option_context_set_summary(options, command->summary);
-    g_option_context_set_description(options, command->examples);
+    g_option_context_set_help_enabled(options, FALSE);
     g_option_context_set_strict_posix(options, (command->takes & TAKES_COMMAND) != 0);
 
     g_autoptr(GArray) all = cli_list_options(command);
@@ -188,12 +171,6 @@ static gboolean execute(const CliCommand *command, const Parsed *parsed, Invocat
     return done;
 }
 
-/* GLib would convert to the C locale's ASCII. */
-static void print_help(const char *text)
-{
-    fputs(text, stdout);
-}
-
 int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv)
 {
     if (command->delegate)
@@ -201,7 +178,6 @@ int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv
     gboolean runs = (command->takes & TAKES_STATUS) != 0;
     g_autofree char *name = g_strconcat(program->name, " ", command->name, NULL);
     g_set_prgname(name);
-    g_set_print_handler(print_help);
     g_auto(Parsed) parsed = {.flags = settings_new(),
                              .options = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
                                                               (GDestroyNotify)g_ptr_array_unref)};
@@ -216,12 +192,16 @@ int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv
     g_autoptr(GError) error = NULL;
     gboolean understood = parse(command, &words, &parsed, &error);
     char **args = words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1);
+    Invocation invocation = {.args = args, .command = after, .options = parsed.options};
+    if (cli_option(&invocation, "help") || cli_option(&invocation, "help-all")) {
+        cli_print_help(name, command, cli_option(&invocation, "help-all") != NULL);
+        return EXIT_SUCCESS;
+    }
     if (!understood || !check_count(command, args, after, &error)) {
         console_say("%s; see '%s --help'", error->message, name);
         return runs ? EXIT_BERTH_FAILED : EXIT_USAGE;
     }
 
-    Invocation invocation = {.args = args, .command = after, .options = parsed.options};
     invocation.json = cli_option(&invocation, "json") != NULL;
     if (execute(command, &parsed, &invocation, &error))
         return invocation.status;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 
-static char *format_age(gint64 then)
+char *items_format_age(gint64 then)
 {
     gint64 minutes = MAX(time_now(CLOCK_REALTIME) - then, 0) / NS_PER_SECOND / 60;
     return minutes < 120       ? g_strdup_printf("%d min ago", (int)minutes)
@@ -18,16 +18,16 @@ void items_print(const char *label, const Item *item, const char *detail)
 {
     g_autoptr(json_t) json = item_to_json(item);
     g_autofree char *size = text_format_size(item->usage.bytes);
-    g_autofree char *age = format_age(item->last_use);
+    g_autofree char *age = items_format_age(item->last_use);
     g_autofree char *tools = strings_join(item->tools, ",");
     g_autofree char *group =
         *tools ? g_strdup_printf("%s (%s)", item->group, tools) : g_strdup(item->group);
     g_autofree char *owner = item->checkout  ? g_strdup(item->checkout)
                              : item->project ? g_strconcat("project ", item->project, NULL)
                                              : g_strdup(item->dir);
-    console_print("%s%-7s  %-8s  %-20s  %10s  %11s  %s%s%s", label, json_get_string(json, "status"),
-                  json_get_string(json, "kind"), group, size, age, owner, detail ? ": " : "",
-                  detail ? detail : "");
+    const char *kind = item->kind == ITEM_WORKSPACE ? "workspace" : json_get_string(json, "kind");
+    console_print("%s%-7s  %-9s  %-20s  %10s  %11s  %s%s%s", label, json_get_string(json, "status"),
+                  kind, group, size, age, owner, detail ? ": " : "", detail ? detail : "");
 }
 
 void items_tell(Removal *removal, const Item *item, const char *outcome, const char *detail)

@@ -3,6 +3,9 @@
 
 #include "maintain/removal.h"
 
+/* Such as "5 min ago". */
+char *items_format_age(gint64 then);
+
 /* One line, which starts with `label`. `detail` may be NULL. */
 void items_print(const char *label, const Item *item, const char *detail);
 

@@ -146,6 +146,7 @@ const CliCommand CLI_POLICY = {
                 "  berth policy --rw ~/out --deny '**/*.pem' --json\n"
                 "  berth policy --format seatbelt\n",
     .takes = TAKES_SETTINGS | TAKES_JSON,
+    .help_flags = HELP_ACCESS,
     .options = {{"format", "text|json|seatbelt", "How to print it"}},
     .execute = execute,
 };

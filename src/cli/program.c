@@ -10,7 +10,7 @@ const CliProgram CLI_PROGRAM = {
     "Runs a build confined, with the source tree at one fixed path, so that each\n"
     "worktree and clone starts from the build of another.",
     "  berth run -- cargo build\n"
-    "  berth run -- ./target/debug/app\n"
+    "  berth run --net -- npm ci\n"
     "  berth check pr-123 -- make test\n"
     "  berth export target/debug/app ~/bin\n",
     COMMANDS};

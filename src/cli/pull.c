@@ -26,5 +26,6 @@ const CliCommand CLI_PULL = {
     .examples = "A run that would be cold does this by itself.\n\nExamples:\n"
                 "  berth pull --remote https://cache.example.org/app\n",
     .takes = TAKES_SETTINGS | TAKES_JSON,
+    .help_flags = HELP_REMOTES,
     .execute = execute,
 };

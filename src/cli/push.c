@@ -21,6 +21,7 @@ const CliCommand CLI_PUSH = {
                 "  berth push --remote s3://builds/app\n"
                 "  berth push --remote file:///mnt/cache --dirty\n",
     .takes = TAKES_SETTINGS | TAKES_JSON,
+    .help_flags = HELP_REMOTES,
     .options = {{"force", NULL, "Also send what the remote seems to have"}},
     .execute = execute,
 };

@@ -9,8 +9,8 @@ static gboolean execute(Invocation *invocation, GError **error)
 {
     if (g_strcmp0(invocation->args[0], "rm") != 0 || !invocation->args[1]) {
         invocation->status = EXIT_USAGE;
-        return error_set(error,
-                         "expected 'berth volume rm GROUP'; 'berth state' lists the volumes");
+        return error_set(
+            error, "expected 'berth volume rm GROUP'; 'berth state --details' lists the volumes");
     }
     g_autoptr(json_t) items = json_array();
     Outcomes outcomes = {items, TRUE, FALSE, FALSE};

@@ -41,6 +41,7 @@ const CliCommand CLI_WHY = {
                 "  berth why ~/.ssh/id_ed25519\n"
                 "  berth why /data/set --ro /data\n",
     .takes = TAKES_SETTINGS | TAKES_JSON,
+    .help_flags = HELP_ACCESS,
     .min_args = 1,
     .max_args = 1,
     .execute = execute,

@@ -157,11 +157,11 @@ gboolean gc_remove_shared_volume(Context *context, const char *name, Removal *re
     g_autoptr(Catalog) catalog = catalog_read(store);
     const Item *listed = g_hash_table_lookup(catalog->by_dir, dir);
     if (!listed || listed->kind != ITEM_VOLUME)
-        return error_set(
-            error,
-            "%s has no shared volume '%s'; 'berth state' lists them, and 'berth gc' removes a "
-            "checkout's own",
-            elsewhere ? "the store" : "this project", name);
+        return error_set(error,
+                         "%s has no shared volume '%s'; 'berth state --details' lists them, and "
+                         "'berth gc' removes a "
+                         "checkout's own",
+                         elsewhere ? "the store" : "this project", name);
     g_autoptr(Item) item = item_examine(store, listed, NULL);
     removal_take(removal, item);
     upkeep_forget_size(store);

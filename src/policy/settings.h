@@ -91,6 +91,18 @@ typedef enum {
     CHECKS_NEVER,     /* it is about the checkout or a remote, which a check leaves alone */
 } InChecks;
 
+/* The heading under which --help-all lists a flag. */
+typedef enum {
+    TOPIC_WORKSPACE,
+    TOPIC_ACCESS,
+    TOPIC_LIMITS,
+    TOPIC_SHARING,
+    TOPIC_REMOTES,
+    TOPIC_RECORD,
+    TOPIC_OUTPUT,
+    TOPIC_COUNT,
+} Topic;
+
 typedef enum {
     SECTION_TOP, /* and flags */
     SECTION_CHECK,
@@ -120,6 +132,8 @@ typedef struct {
     const char *fallback; /* the default; NULL for none, or false */
     TrustClass trust;
     InChecks in_checks;
+    Topic topic;
+    gboolean is_daily; /* `berth run --help` lists it */
 } KeyInfo;
 
 const KeyInfo *key_info(Key key);

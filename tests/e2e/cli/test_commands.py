@@ -1,6 +1,7 @@
 """The command line: statuses, streams, reports, `explain`, `export`, `shell` and `--live`."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -53,14 +54,34 @@ def test_usage_error(project, line, status, subject):
 
 @pytest.mark.parametrize("command, words", [
     ("", "run shell export reset explain"),
-    ("run", "--cold --input --export --no-write-back --no-share --live --env --net --remap "
-            "--stage --report -q -C"),
+    ("run", "--ro --rw --cold --input --export --follow --env --net --help-all -q -C"),
+    ("push", "--force --remote --dirty"), ("check", "--pin --deny"),
     ("shell", "--cold"), ("export", "DEST"), ("reset", "reset"), ("explain", "--json"),
 ])
 def test_help(site, command, words):
     text = site.root.berth(*command.split(), "--help").stdout
     assert [word for word in words.split() if word not in text] == []
     assert "example" in text.lower()
+
+
+def listed_flags(site, *words):
+    return re.findall(r"^  (?:-\w, )?(--[\w-]+)", site.root.berth(*words).stdout, re.M)
+
+
+@pytest.mark.parametrize("command", ["run", "shell", "verify", "check", "policy", "push"])
+def test_help_is_short_and_help_all_lists_each_flag_once(site, command):
+    completed = site.root.berth("__complete", command, "--").stdout.splitlines()
+    everything = listed_flags(site, command, "--help-all")
+    assert sorted(everything) == sorted(line.split("\t")[0] for line in completed)
+    short = listed_flags(site, command, "-h")
+    assert set(short) < set(everything) and "--record-mode" in set(everything) - set(short)
+    assert len(short) <= (24 if command == "check" else 16)
+    assert re.search(r"^Limits:\n(  .*\n)*  --timeout ",
+                     site.root.berth(command, "--help-all").stdout, re.M)
+
+
+def test_help_after_the_program_is_the_programs(project):
+    assert project.berth("run", "printf", "%s", "--help-all", "-h").stdout == "--help-all-h"
 
 
 def test_arguments_and_streams_pass_untouched(project):

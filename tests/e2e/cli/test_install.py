@@ -40,8 +40,10 @@ def test_each_command_has_a_page_with_its_options(plain):
     for words in [[], *names]:
         (page,) = PREFIX.glob(f"share/man/man1/{'-'.join(['berth', *words])}.1*")
         shown = plain.host("man", "--warnings", "-l", page, env={"MANWIDTH": "300"})
-        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth(*words, "--help").stdout,
-                                 re.M))
+        text = plain.berth(*words, "--help").stdout
+        if "--help-all" in text:
+            text = plain.berth(*words, "--help-all").stdout
+        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M))
         assert shown.stderr == "" and options - {"--help"} <= set(shown.stdout.split()), page
     assert list(PREFIX.glob("share/man/man5/berth.yaml.5*"))
 

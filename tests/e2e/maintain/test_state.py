@@ -34,9 +34,32 @@ def test_each_item_has_the_status_of_its_owner(site):
     shared = select(found, kind="snapshot") + select(found, group="pool")
     assert [item["status"] for item in shared] == ["SHARED", "SHARED"]
     assert not select(found, in_use=True)
-    text = a.berth("state", cwd=a.mkdir("sub")).stdout
+    text = a.berth("state", "--details", cwd=a.mkdir("sub")).stdout
     for word in ("CURRENT", "LIVE", "ORPHAN", "SHARED", str(c.path), "2 warm, 1 cold"):
         assert word in text
+
+
+def test_text_has_a_line_for_each_project_and_details_on_request(site):
+    a = buildable(site)
+    b, c = a.worktree("0"), a.worktree("c")
+    for checkout in (a, b, c):
+        build(checkout)
+    b.berth("reset")  # which leaves it a home, and no workspace
+    remove(c)
+    other = site.directory("other", {"file": ""})
+    other.run("true")
+    text = a.berth("state").stdout
+    lines = re.findall(r"^ *[\d.]+ \w+ +(\d+) +(\d+) +\d+ min ago  (.*)", text, re.M)
+    assert len(lines) == 2 and (lines[1][0], lines[1][2]) == ("1", str(other.path))
+    count = len(items(a, kind="snapshot", project=items(a, "make")[0]["project"]))
+    assert lines[0] == ("2", str(count), f"{a.path} (this project); 1 checkout gone")
+    assert "gc --orphans" in text and "CURRENT" not in text
+
+    def listed(*words):
+        return re.findall(r"^  [A-Z]+ +(volume|workspace|snapshot) ",
+                          a.berth("state", *words).stdout, re.M)
+    assert len(listed("--details")) == len(items(a))
+    assert listed("home") == ["volume"] * 4
 
 
 def test_filter_is_a_group_or_a_tool(site):
@@ -106,7 +129,7 @@ def test_odd_checkout_name_is_reported_and_collected(site):
     odd = site.directory("line\nbreak\x1b[2J not-utf8-\udcff back\\slash \"q\"", {"file": ""})
     odd.run("true")
     assert {item["status"] for item in items(odd, group="home")} == {"CURRENT"}
-    assert "\x1b" not in odd.berth("state").stdout
+    assert "\x1b" not in odd.berth("state", "--details").stdout
     assert gc(site.root, "--orphans", "--apply") == []
     remove(odd)
     assert {item["outcome"] for item in gc(site.root, "--orphans", "--apply")} == {"removed"}

@@ -46,8 +46,10 @@ def plain(site):
 
 
 def test_every_flag_has_its_key(plain, data):
-    flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth("run", "--help").stdout, re.M))
-    assert flags - {"--help", "--directory", "--replay"} == {flag.split()[0] for flag in KEYS}
+    flags = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", plain.berth("run", "--help-all").stdout,
+                           re.M))
+    assert flags - {"--help", "--help-all", "--directory", "--replay"} == {
+        flag.split()[0] for flag in KEYS}
     plain.write("berth.yaml", "")
     plain.git("init", "-q")
     default = meaning(policy(plain))
