@@ -4,7 +4,7 @@
 
 BERTH_SANITIZED=1 says that berth was built with ASan and UBSan. TMPDIR moves the tests'
 directories from /var/tmp; overlayfs must accept it as an upper layer. CI=true fails any skip.
-BERTH_MINIO is the path of the S3 server `minio`, if that is not on PATH.
+S3 is tested on the tests' own server, and on `minio` if that is on PATH or in BERTH_MINIO.
 """
 
 import os

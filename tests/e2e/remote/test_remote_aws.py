@@ -49,7 +49,7 @@ def pull(world, ci, config="", credentials="", env=None, fault=lambda request: N
 def signer(request):
     """The key's id, the region and the token of a request whose signature is right."""
     name, region = re.search(r"=(\w+)/\d+/(.*?)/s3/", request.headers["Authorization"]).groups()
-    request.signed_headers(f"{name}-c4n4ry")
+    assert request.signed_headers(f"{name}-c4n4ry")
     return name, region, request.headers["x-amz-security-token"]
 
 

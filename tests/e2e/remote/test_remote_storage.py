@@ -1,6 +1,9 @@
 """Real servers, their credentials, and where those must never turn up."""
 
 import os
+from dataclasses import replace
+
+import pytest
 
 import servers
 from process import FAILURE
@@ -13,12 +16,13 @@ NETRC = f"machine {LOOPBACK} login {USER} password {PASSWORD}\n"
 KEYS = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
 
 
-def test_s3(world, tmp_path):
+@pytest.mark.parametrize("server", servers.S3_SERVERS)
+def test_s3(world, tmp_path, server):
     flags = "--remote s3://builds/some/prefix"
     bulk = "all: out/bulk\nout/bulk:\n\tmkdir out; head -c5M /dev/urandom > $@\n"
     ci = world.start({**MAKE, "Makefile": MAKE["Makefile"] + bulk})
     ci.run("make")
-    with servers.minio(tmp_path) as s3:
+    with servers.S3_SERVERS[server](tmp_path) as s3:
         anonymous = {"AWS_ENDPOINT_URL": s3.endpoint}
         right = {**anonymous, **KEYS}
         wrong = {**right, "AWS_SECRET_ACCESS_KEY": "wrong-c4n4ry"}
@@ -38,6 +42,21 @@ def test_s3(world, tmp_path):
             f"[ci]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"))
         assert_pulled(clone.run("make", flags=flags, env={**anonymous, "AWS_PROFILE": "ci"}))
         assert clone.sh("./app; cksum out/bulk").stdout == ci.sh("./app; cksum out/bulk").stdout
+
+
+def test_own_s3_refuses_a_request_that_differs_from_what_was_signed(world, tmp_path):
+    ci = world.start()
+    ci.run("make")
+    with servers.OwnS3(tmp_path) as s3:
+        flags, env = "--remote s3://builds", {**KEYS, "AWS_ENDPOINT_URL": s3.endpoint}
+        wrong = {**env, "AWS_SECRET_ACCESS_KEY": "wrong"}
+        assert "SignatureDoesNotMatch" in failure(ci, "push", flags, env=wrong)
+        assert os.listdir(tmp_path) == []
+        transfer(ci, "push", flags, env=env)
+        put = next(request for request in reversed(s3.requests) if request.method == "PUT")
+        assert s3.refusal(put) is None
+        for change in ({"method": "GET"}, {"path": put.path + "x"}, {"body": put.body + b"x"}):
+            assert "SignatureDoesNotMatch" in s3.refusal(replace(put, **change)).body, change
 
 
 def test_s3_session_token_and_region_are_signed(world):

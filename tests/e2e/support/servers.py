@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import hmac
 import os
 import re
 import shutil
@@ -20,6 +19,12 @@ import pytest
 LOOPBACK = "127.0.0.1"
 USER, PASSWORD, TOKEN = "builder", "password-c4n4ry", "token-c4n4ry"
 ACCESS_KEY, SECRET_KEY = "ACCESSC4N4RY", "secret-c4n4ry"
+SESSION = {"AWS_ACCESS_KEY_ID": "SESSIONC4N4RY", "AWS_SECRET_ACCESS_KEY": "temporary-c4n4ry",
+           "AWS_SESSION_TOKEN": "session/c4n4ry+="}
+AUTHORIZATION = re.compile(
+    r"AWS4-HMAC-SHA256 Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/s3/aws4_request, ?"
+    r"SignedHeaders=(?P<names>\S+), ?Signature=(?P<signature>\w+)")
+MINIO = os.environ.get("BERTH_MINIO") or shutil.which("minio")
 
 
 def free_ports(count):
@@ -118,7 +123,7 @@ def nginx(directory):
 
 
 @dataclass
-class S3:
+class Minio:
     """It has the bucket `builds`, for ACCESS_KEY and SECRET_KEY."""
     endpoint: str
 
@@ -142,10 +147,9 @@ class S3:
 
 @contextlib.contextmanager
 def minio(directory):
-    binary = program("MinIO", os.environ.get("BERTH_MINIO") or shutil.which("minio"))
     (port,) = free_ports(1)
-    server = S3(f"http://{LOOPBACK}:{port}")
-    with daemon([binary, "server", "--address", f"{LOOPBACK}:{port}", "data"], directory,
+    server = Minio(f"http://{LOOPBACK}:{port}")
+    with daemon([MINIO, "server", "--address", f"{LOOPBACK}:{port}", "data"], directory,
                 lambda: listens(port) and server.make_bucket(),
                 MINIO_ROOT_USER=ACCESS_KEY, MINIO_ROOT_PASSWORD=SECRET_KEY, MINIO_UPDATE="off",
                 MINIO_CALLHOME_ENABLE="off", MINIO_BROWSER="off", MINIO_CI_CD="on"):
@@ -169,22 +173,23 @@ class Request:
         return "/v1/refs/" in self.path
 
     def signed_headers(self, secret):
-        """The headers that its AWS signature covers, once that has proved right."""
-        scope, names, signature = re.fullmatch(
-            r"AWS4-HMAC-SHA256 Credential=[^/]+/(\S+), ?SignedHeaders=(\S+), ?Signature=(\w+)",
-            self.headers["Authorization"]).groups()
-        payload = self.headers["x-amz-content-sha256"]
-        assert payload in ("UNSIGNED-PAYLOAD", hashlib.sha256(self.body).hexdigest())
-        canonical = [self.method, self.path, "",
-                     *(f"{name}:{self.headers[name]}" for name in names.split(";")),
-                     "", names, payload]
-        text = ["AWS4-HMAC-SHA256", self.headers["x-amz-date"], scope,
-                hashlib.sha256("\n".join(canonical).encode()).hexdigest()]
-        key = f"AWS4{secret}".encode()
-        for part in [*scope.split("/"), "\n".join(text)]:
-            key = hmac.digest(key, part.encode(), "sha256")
-        assert key.hex() == signature
-        return names.split(";")
+        """The headers that its AWS signature covers. None unless botocore signs it the same."""
+        # Imported late, as it takes longer than most tests do.
+        from botocore.auth import S3SigV4Auth
+        from botocore.awsrequest import AWSRequest
+        from botocore.credentials import Credentials
+
+        found = AUTHORIZATION.fullmatch(self.headers.get("Authorization", ""))
+        digests = ("UNSIGNED-PAYLOAD", hashlib.sha256(self.body).hexdigest())
+        if not found or self.headers["x-amz-content-sha256"] not in digests:
+            return None
+        names = found["names"].split(";")
+        request = AWSRequest(self.method, f"http://{self.headers['Host']}{self.path}",
+                             {name: self.headers[name] for name in names})
+        request.context["timestamp"] = self.headers["x-amz-date"]
+        signer = S3SigV4Auth(Credentials(found["key"], secret), "s3", found["region"])
+        text = signer.string_to_sign(request, signer.canonical_request(request))
+        return names if signer.signature(text, request) == found["signature"] else None
 
 
 @dataclass
@@ -316,3 +321,38 @@ class Faulty(ThreadingHTTPServer):
         partial.write_bytes(request.body)
         partial.replace(path)
         return 201, b""
+
+
+class OwnS3(Faulty):
+    """The tests' own S3, with the same bucket and keys as `Minio`. botocore checks signatures."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.endpoint = self.url
+        self.reset(self.refusal)
+
+    def session(self):
+        return SESSION
+
+    def refusal(self, request):
+        def error(status, code):
+            return Answer(status, f"<Error><Code>{code}</Code></Error>")
+
+        found = AUTHORIZATION.fullmatch(request.headers.get("Authorization", ""))
+        if not found:
+            return error(403, "AccessDenied")
+        key, secret, token = SESSION.values()
+        secrets = {(ACCESS_KEY, None): SECRET_KEY, (key, token): secret}
+        secret = secrets.get((found["key"], request.headers["x-amz-security-token"]))
+        if not secret:
+            return error(403, "InvalidAccessKeyId")
+        signed = request.signed_headers(secret)
+        if not signed:
+            return error(403, "SignatureDoesNotMatch")
+        present = {name.lower() for name in request.headers}
+        if {name for name in present if name.startswith(("x-amz-", "host"))} - set(signed):
+            return error(403, "AccessDenied")
+        return None if request.path.startswith("/builds/") else error(404, "NoSuchBucket")
+
+
+S3_SERVERS = {"own": OwnS3, **({"minio": minio} if MINIO else {})}
