@@ -16,15 +16,6 @@ enum {
     COPY_CHUNK = 32 * MIB,
 };
 
-void fd_close(int *fd)
-{
-    int saved = errno;
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-    errno = saved;
-}
-
 gboolean fd_write_all(int fd, const void *data, gsize size)
 {
     for (gsize done = 0; done < size;) {

@@ -10,14 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/observer.h"
 
 #define NS_PER_SECOND G_GINT64_CONSTANT(1000000000)
 #define NS_PER_MS G_GINT64_CONSTANT(1000000)
-
-/* Closes *fd if it is open, sets it to -1, and leaves errno alone. */
-void fd_close(int *fd);
-#define auto_fd __attribute__((cleanup(fd_close), unused))
 
 gboolean fd_write_all(int fd, const void *data, gsize size);
 

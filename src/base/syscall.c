@@ -1,6 +1,8 @@
 #include "base/syscall.h"
 
-#include "base/file.h"
+#include <errno.h>
+
+#include "base/fd.h"
 
 int sys_new_mount(const char *type, const char *const *options, unsigned attributes)
 {

@@ -1,4 +1,4 @@
-/* The way through a check: a verdict on exactly one commit, of which nothing lasts. */
+/* What the parts of a check share: its terms, its caveats and the launch of its commands. */
 #pragma once
 
 #include "check/source_layer.h"
@@ -22,10 +22,6 @@ typedef struct {
 } CheckRequest;
 
 gboolean check_is_range(const CheckRequest *request);
-
-/* Checks each commit, and tells each verdict. Returns their reports, an array that ends early
- * after an interrupt, and sets *exit. */
-json_t *check_execute(Context *context, const CheckRequest *request, Exit *exit, GError **error);
 
 /* The terms of one commit's check. Its steps read them, and add to `caveats` and `report`. */
 typedef struct {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/assemble.h"
 #include "policy/environment.h"
 #include "policy/network.h"
 #include "policy/presets.h"

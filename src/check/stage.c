@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/path.h"
 
+#include "policy/assemble.h"
 #include "workspace/inventory.h"
 
 static void list_pointers(const Check *check, const Tree *tree)

@@ -107,7 +107,7 @@ json_t *verdict_give(const Check *check, const Judged *judged, const GError *fai
                   "tree", commit ? commit->tree : NULL, "subject",
                   json_text(commit ? commit->subject : NULL), "verdict", verdict, "error",
                   json_text(trouble), "hermetic", !trouble && json_array_size(check->caveats) == 0,
-                  "caveats", check->caveats, "limit", json_text(launch_limit_name(&judged->ending)),
+                  "caveats", check->caveats, "limit", json_text(task_limit_name(&judged->ending)),
                   "command", json_text_array(check->request->argv), "toolchain",
                   described ? describe_toolchain(check) : json_array(), "policy",
                   described ? describe_policy(check->policy) : json_null()));

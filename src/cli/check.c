@@ -1,5 +1,6 @@
 #include "check/check.h"
 #include "base/error.h"
+#include "check/execute.h"
 #include "cli/cli.h"
 #include "cli/console.h"
 #include "policy/network.h"

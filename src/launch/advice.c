@@ -16,9 +16,9 @@ static char *suggest_grant(const Policy *policy, const char *program)
     g_autofree char *dir = path_parent(resolved);
     g_autofree char *home = resolve_to_path(g_get_home_dir());
     g_autofree char *typed_dir = path_parent(program);
-    gboolean linked = !g_str_equal(resolved, program) && !launch_shows(policy, typed_dir);
+    gboolean linked = !g_str_equal(resolved, program) && !task_shows(policy, typed_dir);
     if (access(program, F_OK) < 0 || path_below(resolved, policy->checkout) ||
-        (launch_shows(policy, program) && !linked))
+        (task_shows(policy, program) && !linked))
         return NULL;
     char *wanted = path_below(home, dir) || path_below(policy->checkout, dir) ? resolved : dir;
     return text_quote_command(
@@ -70,7 +70,7 @@ static void explain_limit(const Task *task, const Ending *ending)
     const Limit *limit = ending->limit == HIT_TIMEOUT  ? &policy->timeout
                          : ending->limit == HIT_MEMORY ? &policy->memory
                                                        : &policy->pids;
-    const char *name = launch_limit_name(ending);
+    const char *name = task_limit_name(ending);
     observer_tell(task->context->observer, NOTICE_WARNING, "the command %s the %s limit of %s (%s)",
                   name ? "hit" : "may have hit", name ? name : "pids", limit->text, limit->origin);
 }
@@ -84,7 +84,7 @@ static void mention_found_above(const Task *task)
         dir = path_parent(child);
         for (char **name = names; *name; name++) {
             g_autofree char *path = path_join(dir, *name);
-            if (access(path, F_OK) == 0 && !launch_shows(task->policy, path))
+            if (access(path, F_OK) == 0 && !task_shows(task->policy, path))
                 observer_tell(
                     task->context->observer, NOTICE_WARNING,
                     "a tool may have found '%s' above the stage, and cannot read it; grant "

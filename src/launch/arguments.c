@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/mention.h"
-#include "launch/launch.h"
+#include "launch/task.h"
 #include "policy/environment.h"
 #include "policy/real_path.h"
 #include "policy/rules.h"
@@ -15,7 +15,7 @@ static GStrv find_shell(const Context *context)
 {
     Policy *policy = context->policy;
     const char *shell = g_getenv("SHELL");
-    gboolean is_hidden = shell && g_path_is_absolute(shell) && !launch_shows(policy, shell);
+    gboolean is_hidden = shell && g_path_is_absolute(shell) && !task_shows(policy, shell);
     if (is_hidden)
         observer_tell(context->observer, NOTICE_WARNING,
                       "your shell '%s' is not visible inside; grant it with --ro", shell);

@@ -2,7 +2,7 @@
  * command's word: remedy.h decides whether there is anything to it. */
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/task.h"
 
 typedef enum {
     CLUE_VARIABLE,

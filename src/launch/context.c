@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/assemble.h"
 #include "share/fingerprint.h"
 
 #include "launch/input_links.h"
@@ -13,6 +14,7 @@
 #include "record/log.h"
 #include "sandbox/namespace.h"
 #include "store/durable.h"
+#include "store/open.h"
 #include "store/trust.h"
 #include "store/users.h"
 #include "tree/scan.h"
@@ -194,7 +196,7 @@ static gboolean claim_volumes(const Context *context, GError **error)
 
 gboolean context_resolve_policy(Context *context, GError **error)
 {
-    if (!input_links_judge(context, error))
+    if (!input_links_judge(context->store, context->checkout->root, context->settings, error))
         return FALSE;
     context->policy = policy_resolve(context->settings, context->checkout, context->directory,
                                      PURPOSE_RUN, error);

@@ -77,10 +77,10 @@ static gboolean has_unknown_hop(const Resolved *resolved)
 }
 
 /* Sets *doubt to why the link is not taken for the user's, or leaves it NULL. */
-static gboolean find_doubt(const Context *context, const Entry *link, const Resolved *resolved,
-                           const char **doubt, GError **error)
+static gboolean find_doubt(const Store *store, const char *root, const Entry *link,
+                           const Resolved *resolved, const char **doubt, GError **error)
 {
-    g_autofree char *host = path_join(context->checkout->root, link->path);
+    g_autofree char *host = path_join(root, link->path);
     g_autofree char *dir = path_parent(host);
     g_autoptr(Checkout) repository = checkout_find(dir, error);
     if (!repository)
@@ -92,37 +92,38 @@ static gboolean find_doubt(const Context *context, const Entry *link, const Reso
         return FALSE;
     if (g_bytes_get_size(tracked) > 0)
         *doubt = "git tracks it";
-    else if (was_written_back(context->store, link))
+    else if (was_written_back(store, link))
         *doubt = "a run wrote it";
-    else if (was_writable(context->store, link->path, &link->stat))
+    else if (was_writable(store, link->path, &link->stat))
         *doubt = "a run with --live or --rw may have written it";
     else if (has_unknown_hop(resolved))
         *doubt = "it leads through another link";
     return TRUE;
 }
 
-static gboolean judge(const Context *context, Setting *setting, GError **error)
+static gboolean judge(const Store *store, const char *root, const Settings *settings,
+                      Setting *setting, GError **error)
 {
-    const char *root = context->checkout->root;
     g_autofree char *typed = setting_path(setting);
-    g_autofree char *moved = path_rebase(typed, settings_text(context->settings, KEY_PATH), root);
+    g_autofree char *moved = path_rebase(typed, settings_text(settings, KEY_PATH), root);
     g_autofree char *host = resolve_parent(moved ? moved : typed);
     Entry link = {.path = path_below(host, root)};
     if (!link.path || !g_file_test(host, G_FILE_TEST_IS_SYMLINK) ||
         !entry_read_at(&link, AT_FDCWD, host, NULL))
         return TRUE;
     g_autoptr(Resolved) resolved = resolve_path(host);
-    if (!find_doubt(context, &link, resolved, &setting->link_doubt, error))
+    if (!find_doubt(store, root, &link, resolved, &setting->link_doubt, error))
         return FALSE;
     setting->is_users_link = !setting->link_doubt;
     return TRUE;
 }
 
-gboolean input_links_judge(const Context *context, GError **error)
+gboolean input_links_judge(const Store *store, const char *root, const Settings *settings,
+                           GError **error)
 {
-    for (guint i = 0; context->store && i < context->settings->len; i++) {
-        Setting *setting = context->settings->pdata[i];
-        if (setting->key == KEY_INPUT && !judge(context, setting, error))
+    for (guint i = 0; store && i < settings->len; i++) {
+        Setting *setting = settings->pdata[i];
+        if (setting->key == KEY_INPUT && !judge(store, root, settings, setting, error))
             return FALSE;
     }
     return TRUE;

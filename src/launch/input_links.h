@@ -2,10 +2,13 @@
  * would let a command, or a commit, choose a host file for the next run to read. */
 #pragma once
 
-#include "launch/context.h"
+#include "policy/policy.h"
+#include "store/store.h"
 
-/* Sets `is_users_link` in the context's settings. It comes before the policy is resolved. */
-gboolean input_links_judge(const Context *context, GError **error);
+/* Sets `is_users_link` in `settings`, for the checkout at `root`. Call it before the policy is
+ * resolved. Does nothing if `store` is NULL. */
+gboolean input_links_judge(const Store *store, const char *root, const Settings *settings,
+                           GError **error);
 
 /* It comes before a command starts. Notes where that can write in the checkout directly, as berth
  * does not see which links it makes there. */

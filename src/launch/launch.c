@@ -17,16 +17,8 @@
 #include "base/error.h"
 #include "launch/input_links.h"
 #include "store/volume.h"
-#include "store/workspace_dir.h"
 #include "workspace/downloads.h"
 #include "workspace/foreign.h"
-
-gboolean launch_shows(const Policy *policy, const char *host)
-{
-    g_autofree char *resolved = resolve_to_path(host);
-    const Rule *rule = rules_find(policy->rules, resolved);
-    return rule && rule->kind == RULE_HOST;
-}
 
 char *launch_find_downloads(const Store *store, const Rule *rule, gboolean shared, GError **error)
 {
@@ -160,13 +152,6 @@ static GPtrArray *bind_rules(const Setup *setup, GError **error)
     return g_steal_pointer(&rules);
 }
 
-const char *launch_limit_name(const Ending *ending)
-{
-    static const char *const names[] = {
-        [HIT_PIDS] = "pids", [HIT_MEMORY] = "memory", [HIT_TIMEOUT] = "timeout"};
-    return names[ending->limit];
-}
-
 static RemapMode remap_mode(const Task *task)
 {
     /* In a shell's prompt, a mapped path would be one that does not exist there. */
@@ -296,19 +281,11 @@ gboolean launch_task(const Task *task, Report *report, Launched *launched, GErro
     if (!done)
         return FALSE;
     launched->took_ms = (time_now(CLOCK_MONOTONIC) - began) / NS_PER_MS;
-    report_set(report, "limit", json_text(launch_limit_name(&launched->ending)));
+    report_set(report, "limit", json_text(task_limit_name(&launched->ending)));
     g_autoptr(GError) cause = NULL;
     if (!launched->ending.killed && launched->holds.label == LABEL_PUBLIC &&
         !downloads_publish(downloads, &cause))
         observer_tell(context->observer, NOTICE_WARNING, "not all downloads were kept: %s",
                       cause->message);
     return TRUE;
-}
-
-void launched_clear(Launched *launched)
-{
-    if (launched->holds.domains)
-        clearance_clear(&launched->holds);
-    g_free(launched->record);
-    sighting_clear(&launched->sighting);
 }

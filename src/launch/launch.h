@@ -1,48 +1,12 @@
 /* The one way in which a command is launched: for a run, a live run, a trial or a check. */
 #pragma once
 
-#include "gitwrite/git_write.h"
-#include "launch/context.h"
-#include "launch/report.h"
-#include "sandbox/sandbox.h"
-#include "workspace/workspace.h"
-
-typedef struct Task Task;
-struct Task {
-    const Context *context;
-    const Policy *policy;
-    const char *run; /* its id */
-    char *const *argv;
-    const GArray *pipes; /* descriptors to pass on; may be NULL */
-    gboolean is_shell;
-    WorkspaceView view;     /* it has no root under --live */
-    const Sources *sources; /* for their stand-ins; may be NULL */
-    GitWrite *git;          /* the private copy of .git, or NULL */
-    Network *network;       /* from sandbox_start_network(); NULL to have one made if need be */
-    const char *status;     /* the status line, without what is said of the record; or NULL */
-    const char *place;      /* a directory of the store that is this job's alone, or NULL */
-    /* The host directory that stands behind a volume, downloads or a lent directory. If NULL, the
-     * user's own volumes serve. */
-    char *(*provide)(const Task *task, const Rule *rule, GError **error);
-    gpointer data;
-};
-
-typedef struct {
-    Ending ending;
-    gint64 took_ms;
-    Clearance holds; /* what the command has inherited or read of the record */
-    char *record;    /* how the record was served, or NULL */
-    Sighting sighting;
-} Launched;
+#include "launch/task.h"
 
 /* Runs the command, and fills in its part of `report`. Tells the user if the program could not
  * start, or a limit was hit. Sets *launched also when it fails. */
 gboolean launch_task(const Task *task, Report *report, Launched *launched, GError **error);
-void launched_clear(Launched *launched);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launched, launched_clear)
-
-/* "timeout", "memory" or "pids"; NULL if none is known to have been hit. */
-const char *launch_limit_name(const Ending *ending);
 
 /* The directory in a project's or checkout's volume that a RULE_DOWNLOADS is about. */
 char *launch_find_downloads(const Store *store, const Rule *rule, gboolean shared, GError **error);
@@ -50,6 +14,3 @@ char *launch_find_downloads(const Store *store, const Rule *rule, gboolean share
 /* The rule's seed, or NULL. Where it would have to be copied, only a tree with one of the tool's
  * manifests gets it. */
 const char *launch_find_seed(const Task *task, const Rule *rule);
-
-/* Whether a run sees this host path where it is. */
-gboolean launch_shows(const Policy *policy, const char *host);

@@ -1,7 +1,7 @@
 /* The paths that the user named in a command. All are absolute, and normalised. */
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/task.h"
 
 /* Those in its arguments, and in the variables that say where to install. */
 GPtrArray *named_paths_list(const Task *task);

@@ -1,7 +1,7 @@
 /* What the user and the report are told of --publish and --allow-host. */
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/task.h"
 #include "sandbox/net/gateway.h"
 
 /* Starts the relay, and tells where the ports are published. */

@@ -4,6 +4,6 @@
  * in a checkout, as the user may well want it so. */
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/task.h"
 
 void withheld_mention(const Task *task, const Ending *ending, const Sighting *sighting);

@@ -22,6 +22,7 @@
 #include "sandbox/landlock.h"
 #include "sandbox/namespace.h"
 #include "sandbox/root.h"
+#include "store/open.h"
 #include "workspace/layer.h"
 
 typedef gboolean (*Probe)(GError **error);

@@ -10,6 +10,7 @@
 
 #include "sandbox/namespace.h"
 #include "store/index.h"
+#include "store/open.h"
 #include "store/volume.h"
 #include "workspace/workspace.h"
 

@@ -10,6 +10,7 @@
 #include "maintain/projects.h"
 #include "maintain/upkeep.h"
 #include "sandbox/namespace.h"
+#include "store/open.h"
 #include "store/volume.h"
 
 /* The user namespace lets berth into directories that a command has closed. A mount namespace would

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "store/anchor.h"
 #include "store/index.h"
+#include "store/open.h"
 #include "store/users.h"
 #include "store/volume.h"
 

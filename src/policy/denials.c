@@ -6,11 +6,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/grants.h"
 #include "policy/mounts.h"
 #include "policy/places.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
+#include "policy/typed_path.h"
 
 #define ORIGIN_HISTORY "default: history would reveal a denied file"
 
@@ -149,7 +149,7 @@ static void deny_provided(Denials *denials, const char *path, const char *origin
 static GPtrArray *expand(Policy *policy, const Setting *setting)
 {
     GPtrArray *paths = strings_new();
-    g_autofree char *typed = grants_host_path(policy, setting);
+    g_autofree char *typed = typed_path_on_host(policy, setting);
     const char *wildcard = strpbrk(setting->value, "*?[");
     struct stat st;
     if (!wildcard || lstat(typed, &st) == 0)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "policy/linked_inputs.h"
 #include "policy/rules.h"
+#include "policy/typed_path.h"
 
 /* A grant of something in the checkout. */
 typedef struct {
@@ -16,13 +17,6 @@ typedef struct {
     Access access;
     const char *origin;
 } Inner;
-
-char *grants_host_path(const Policy *policy, const Setting *setting)
-{
-    g_autofree char *typed = setting_path(setting);
-    char *host = path_rebase(typed, policy->workspace, policy->checkout);
-    return host ? host : g_steal_pointer(&typed);
-}
 
 /* Only the last name may be missing, and it must not be a dangling symlink. */
 static gboolean can_make(const char *typed, const Resolved *resolved)
@@ -74,7 +68,7 @@ static void mirror_hops(Policy *policy, const Resolved *resolved, const char *or
 static gboolean add_grant(Policy *policy, const Setting *setting, GArray *inners, GError **error)
 {
     Access access = setting->key == KEY_READ_ONLY ? ACCESS_READ_ONLY : ACCESS_READ_WRITE;
-    g_autofree char *typed = grants_host_path(policy, setting);
+    g_autofree char *typed = typed_path_on_host(policy, setting);
     g_autoptr(Resolved) resolved = resolve_path(typed);
     if (access == ACCESS_READ_WRITE && can_make(typed, resolved)) {
         strings_add_once(policy->missing, resolved->path);

@@ -4,10 +4,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/rules.h"
+#include "policy/typed_path.h"
 
 static gboolean follow(Policy *policy, const Setting *setting, Settings *grants, GError **error)
 {
-    g_autofree char *inner = policy_workspace_path(policy, setting, NULL);
+    g_autofree char *inner = typed_path_in_checkout(policy, setting, NULL);
     g_autofree char *link = path_join(policy->checkout, inner);
     g_autoptr(Resolved) target = resolve_path(link);
     const char *own = path_below(target->path, policy->checkout);
@@ -52,7 +53,7 @@ void linked_inputs_remark(Policy *policy, const Settings *settings)
     for (guint i = 0; (setting = settings_next(settings, KEY_INPUT, &i));) {
         if (!setting->link_doubt)
             continue;
-        g_autofree char *inner = policy_workspace_path(policy, setting, NULL);
+        g_autofree char *inner = typed_path_in_checkout(policy, setting, NULL);
         g_autofree char *link = path_join(policy->checkout, inner);
         g_autofree char *target = resolve_to_path(link);
         const Rule *rule = rules_find(policy->rules, target);

@@ -2,19 +2,10 @@
  * decides nothing. */
 #pragma once
 
+#include "policy/inside.h"
 #include "policy/settings.h"
 #include "tree/checkout.h"
 #include "tree/scope.h"
-
-#define POLICY_WORKSPACE "/berth/workspace"
-#define POLICY_CACHE "/berth/cache"
-#define POLICY_HOME "/berth/home"
-#define POLICY_PROGRAMS "/berth/bin"
-#define POLICY_SETTINGS "/berth/settings"
-#define POLICY_RECORD "/berth/record"
-#define POLICY_RECORD_SOCKET "/berth/run/record"
-#define POLICY_RECORD_VARIABLE "BERTH_RECORD_SOCKET"
-#define POLICY_HOSTNAME "berth"
 
 /* On one object, the lower value wins. */
 typedef enum {
@@ -109,15 +100,8 @@ typedef struct {
     char *git_write; /* the origin of the grant, or NULL */
 } Policy;
 
-/* `directory` is the caller's, resolved, and lies in the checkout. */
-Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const char *directory,
-                       Purpose purpose, GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
 /* Adds one of the `remarks`. */
 void policy_warn(Policy *policy, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* The path, relative to the checkout, that a user means by `setting`. Its last part is not
- * resolved, and the workspace's path inside is understood too. */
-char *policy_workspace_path(const Policy *policy, const Setting *setting, GError **error);

@@ -4,8 +4,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/grants.h"
 #include "policy/rules.h"
+#include "policy/typed_path.h"
 
 /* berth's own places in /berth, which not every run has. */
 static const char *const RESERVED[] = {POLICY_RECORD, POLICY_PROGRAMS, "/berth/run",
@@ -59,7 +59,7 @@ static char *find_relative(const Policy *policy, const char *host, guint levels)
 
 static void list_places(const Policy *policy, const Setting *setting, GArray *all)
 {
-    g_autofree char *typed = grants_host_path(policy, setting);
+    g_autofree char *typed = typed_path_on_host(policy, setting);
     g_autofree char *plain = g_canonicalize_filename(typed, NULL);
     g_autofree char *source = resolve_to_path(typed);
     g_autofree char *home = resolve_to_path(g_get_home_dir());

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "policy/hosts.h"
-#include "policy/policy.h"
+#include "policy/inside.h"
 #include "policy/quantity.h"
 
 static gboolean parse_volume(Setting *setting, GError **error)

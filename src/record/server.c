@@ -16,6 +16,7 @@
 #include "record/render.h"
 #include "record/requests.h"
 #include "record/wire.h"
+#include "store/open.h"
 
 enum {
     MAX_ANSWERING = 16,

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "maintain/projects.h"
 #include "maintain/upkeep.h"
+#include "policy/typed_path.h"
 #include "sandbox/namespace.h"
 #include "workspace/workspace.h"
 
@@ -28,7 +29,7 @@ gboolean run_export(Context *context, const char *glob, const char *destination,
                     .base = context->directory};
     Setting to = from;
     to.value = (char *)destination;
-    g_autofree char *inner = policy_workspace_path(context->policy, &from, error);
+    g_autofree char *inner = typed_path_in_checkout(context->policy, &from, error);
     g_autofree char *target = destination ? setting_path(&to) : NULL;
     WorkspaceUse use = {.settings = context->settings, .policy = context->policy};
     gboolean done = inner && workspace_export(workspace, &use, inner, target, error);

@@ -3,7 +3,7 @@
 
 #include "sandbox/bounds.h"
 #include "sandbox/exec.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/launch.h"
 
 /* Also sets no_new_privs. */
 gboolean command_drop_capabilities(GError **error);

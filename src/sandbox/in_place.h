@@ -2,7 +2,7 @@
  * hands it real paths; the second has a preload library translate. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include "sandbox/launch.h"
 
 /* Lays the rules out, calls supervisor_execute() with a Launch of real paths, and undoes the
  * layout. With Launch.shared, what it changed in the stage stays for the other runs. */

@@ -11,7 +11,7 @@
 
 #include <poll.h>
 
-#include "sandbox/sandbox.h"
+#include "sandbox/launch.h"
 
 /* Once, for the descriptor that filter_install() gave. */
 void listener_tune(int listener);

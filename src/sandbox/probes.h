@@ -2,7 +2,7 @@
  * only it sees the run's private directories. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include "sandbox/launch.h"
 
 /* Before the command: what is at each path. NULL if there are none. */
 GArray *probes_take(const Launch *launch);

@@ -20,3 +20,8 @@ gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error)
     return (launch->policy->backend->isolates ? supervisor_execute
                                               : in_place_execute)(launch, ending, error);
 }
+
+void sandbox_release(Ending *ending)
+{
+    supervisor_release(ending);
+}

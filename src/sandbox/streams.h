@@ -1,8 +1,8 @@
 /* The command's standard streams, and the launcher's end of those that it relays. */
 #pragma once
 
+#include "sandbox/launch.h"
 #include "sandbox/relay.h"
-#include "sandbox/sandbox.h"
 #include "sandbox/terminal.h"
 
 enum {

@@ -264,7 +264,7 @@ gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error
     return !self.error;
 }
 
-void sandbox_release(Ending *ending)
+void supervisor_release(Ending *ending)
 {
     if (ending->init > 0 && kill(ending->init, SIGKILL) == 0)
         TEMP_FAILURE_RETRY(waitpid(ending->init, NULL, 0));

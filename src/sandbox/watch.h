@@ -6,7 +6,7 @@
 
 #include <poll.h>
 
-#include "sandbox/sandbox.h"
+#include "sandbox/launch.h"
 
 typedef struct {
     int fd;             /* or -1 */

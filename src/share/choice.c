@@ -1,12 +1,8 @@
 #include "share/choice.h"
 
-#include "base/dir.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
 #include "share/programs.h"
-#include "share/reasons.h"
-#include "share/search.h"
 #include "share/tool.h"
 
 static void adoption_free(gpointer data)
@@ -45,8 +41,7 @@ void choice_free(Choice *choice)
     g_free(choice);
 }
 
-/* What keeps even the checkout's own workspace from being used. */
-static Miss check_own_usable(const ShareRequest *share_request, const Manifest *own)
+Miss choice_check_own(const ShareRequest *share_request, const Manifest *own)
 {
     if (!clearance_covers(&share_request->policy->clearance, &own->holds))
         return MISS_LABEL;
@@ -61,7 +56,7 @@ static Miss check_own_usable(const ShareRequest *share_request, const Manifest *
 
 gboolean choice_may_continue(const ShareRequest *share_request, const Manifest *own)
 {
-    return check_own_usable(share_request, own) == MISS_NONE;
+    return choice_check_own(share_request, own) == MISS_NONE;
 }
 
 Step *choice_find_own(const ShareRequest *share_request, const Manifest *own)
@@ -89,26 +84,6 @@ gboolean choice_sets_aside(ShareRequest *share_request, const Manifest *own)
     return FALSE;
 }
 
-/* What the checkout had before its build took on a label that this run lacks. */
-static Manifest *find_earlier_own(const ShareRequest *share_request)
-{
-    const Store *store = share_request->store;
-    g_autofree char *snapshots = path_join(store->project_dir, "snapshots");
-    g_auto(GStrv) ids = dir_list_at(AT_FDCWD, snapshots);
-    Manifest *newest = NULL;
-    for (char **id = ids; id && *id; id++) {
-        g_autofree char *dir = path_join(snapshots, *id);
-        g_autoptr(Manifest) snapshot = manifest_load(store, dir);
-        if (!snapshot || !g_str_equal(snapshot->checkout_id, path_name(store->checkout_dir)) ||
-            snapshot->made < (newest ? newest->made : store->reset_at) ||
-            check_own_usable(share_request, snapshot))
-            continue;
-        g_clear_pointer(&newest, manifest_free);
-        newest = g_steal_pointer(&snapshot);
-    }
-    return newest;
-}
-
 /* Equal sources have equal summaries, and making one reads the whole tree. */
 void choice_summarize(ShareRequest *share_request, const Choice *choice)
 {
@@ -117,37 +92,6 @@ void choice_summarize(ShareRequest *share_request, const Choice *choice)
     share_request->summary = is_same && *choice->manifest->summary.sources
                                  ? choice->manifest->summary
                                  : summary_of(share_request->tree);
-}
-
-static void take_own(Choice *choice, const ShareRequest *share_request, Manifest *own)
-{
-    Ruling ruling = {.miss = check_own_usable(share_request, own)};
-    if (!ruling.miss && !(choice->tree = manifest_load_tree(own)))
-        ruling.miss = MISS_DAMAGED;
-    choice->continues = !ruling.miss;
-    if (!ruling.miss) {
-        choice->manifest = own;
-        return;
-    }
-    if (ruling.miss != MISS_LABEL || own->steps->len > 0 || !own->lists_outputs)
-        reasons_add_ruling(choice->passed_over, &ruling, &(Candidate){.snapshot = own}, NULL);
-    manifest_free(own);
-    g_autoptr(Manifest) earlier =
-        ruling.miss == MISS_LABEL ? find_earlier_own(share_request) : NULL;
-    if (earlier && (choice->tree = manifest_load_tree(earlier)))
-        choice->manifest = g_steal_pointer(&earlier);
-}
-
-Choice *choice_make(ShareRequest *share_request, Manifest *own, const Tree *synced)
-{
-    Choice *choice = choice_new();
-    if (own)
-        take_own(choice, share_request, own);
-    choice_summarize(share_request, choice);
-    choice->sets_aside = choice_sets_aside(share_request, choice->manifest);
-    if (!share_request->only_own && (!choice->manifest || choice->manifest->lists_outputs))
-        search_steps(share_request, choice, synced);
-    return choice;
 }
 
 gboolean choice_wants_more(const Choice *choice, const ShareRequest *share_request)

@@ -27,12 +27,11 @@ typedef struct {
     char *advice;        /* what did not fit unasked, and the command to run; or NULL */
 } Choice;
 
-/* Takes over `own`, the checkout's draft or base, which may be NULL. `synced` is the synced list.
- */
-Choice *choice_make(ShareRequest *share_request, Manifest *own, const Tree *synced);
-
 /* Sets the wish's summary, for a choice that was made by other means. */
 void choice_summarize(ShareRequest *share_request, const Choice *choice);
+
+/* Why the checkout's own workspace cannot be used, or MISS_NONE. */
+Miss choice_check_own(const ShareRequest *share_request, const Manifest *own);
 
 /* Whether the run may go on with the checkout's own outputs. */
 gboolean choice_may_continue(const ShareRequest *share_request, const Manifest *own);

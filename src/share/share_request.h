@@ -13,7 +13,7 @@ typedef struct {
     const Tree *tree;
     const char *head; /* the commit that is checked out, or "" */
     json_t *fingerprint;
-    Summary summary; /* of the tree; set by choice_make() */
+    Summary summary; /* of the tree; set by decide_start() */
     gboolean is_cold;
     gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
     gboolean only_own;

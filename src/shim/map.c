@@ -1,9 +1,10 @@
-#include "shim/shim.h"
+#include "shim/libc.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "shim/contract.h"
+#include "shim/map.h"
 #include "shim/text.h"
 
 typedef struct {

@@ -5,17 +5,7 @@
  * convenience and never the boundary: Landlock judges the real paths. */
 #pragma once
 
-/* With these, libc's headers would rename the functions that are defined here, or define them. */
-#undef _FILE_OFFSET_BITS
-#undef _TIME_BITS
-#undef _FORTIFY_SOURCE
-
-#include <alloca.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stddef.h>
-#include <string.h>
-
+#include "shim/libc.h"
 #include "shim/map.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -50,6 +40,3 @@ void *next_find(Next *next);
     }                                                                                              \
     DECLARE_NEXT_END
 #define DECLARE_NEXT_END struct Unused
-
-/* A system call that no stand-in sees. */
-long shim_syscall(long number, long a, long b, long c, long d);

@@ -26,24 +26,10 @@ typedef struct {
     gint64 reset_at;   /* snapshots that the checkout made before this are forgotten */
 } Store;
 
-/* Creates the store if there is none. Refuses another user's, or one of another format. */
-Store *store_open(GError **error);
 /* Lets go of the checkout and its volumes, which a forked process would otherwise hold too. */
 void store_unlock(const Store *store);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
-
-/* Finds the checkout's place and its project's. `project` (may be NULL) is a name that
- * takes the place of the project's root commit. */
-gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error);
-
-/* For commands that only look after the store. Sets `checkout_dir` and `checkout_root` and creates
- * nothing, but records the new path of a checkout that has moved. */
-gboolean store_locate(Store *store, const Checkout *checkout, GError **error);
-
-/* The project of a git checkout that is not attached, unless a setting names another. Creates
- * nothing. NULL if git cannot tell. */
-char *store_find_project(const Store *store, const Checkout *checkout);
 
 /* When `berth reset --project` last forgot the attached project's snapshots, in nanoseconds as
  * Manifest's `made`; 0 if never. Each call reads the record. */
@@ -54,9 +40,6 @@ gboolean store_reset_project(const Store *store, GError **error);
 
 /* Whether the open directory `root` is the very checkout that was attached, and still exists. */
 gboolean store_checkout_is_at(const Store *store, int root);
-
-/* A fresh anchor for the located checkout. */
-json_t *store_anchor_checkout(const Store *store, GError **error);
 
 /* Records `unshared` and `reset_at`. */
 gboolean store_save_checkout(const Store *store, GError **error);

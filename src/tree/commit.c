@@ -69,6 +69,17 @@ static void find_submodule_objects(GitObjects *objects)
     objects->alternates = g_string_free(list, FALSE);
 }
 
+void commit_parse(Commit *commit, const char *text)
+{
+    const char *end = strstr(text, "\n\n");
+    g_autofree char *head = g_strndup(text, end ? (gsize)(end - text) : strlen(text));
+    const char *committer = strstr(head, "\ncommitter ");
+    const char *date = committer ? strchr(committer, '>') : NULL;
+    commit->time = date ? MAX(g_ascii_strtoll(date + 1, NULL, 10), 0) : 0;
+    commit->tree = g_strndup(text + MIN(strlen(text), strlen("tree ")), strlen(commit->id));
+    commit->subject = end ? g_strndup(end + 2, strcspn(end + 2, "\n")) : g_strdup("");
+}
+
 void commit_free(Commit *commit)
 {
     g_free(commit->id);
@@ -101,7 +112,7 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
     }
     Commit *commit = g_new0(Commit, 1);
     commit->id = g_strndup(text, length);
-    raw_read_commit(commit, strchr(text, '\n') + 1);
+    commit_parse(commit, strchr(text, '\n') + 1);
     return commit;
 }
 

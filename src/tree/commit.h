@@ -28,6 +28,9 @@ typedef struct {
 void commit_free(Commit *commit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Commit, commit_free)
 
+/* Fills in `commit` from git's raw, untrusted `text`. Its id has to be set already. */
+void commit_parse(Commit *commit, const char *text);
+
 Commit *commit_find(const Checkout *checkout, const char *revision, GError **error);
 
 /* The ids of the commits in "A..B", oldest first. */

@@ -1,7 +1,7 @@
 /* The part of relocate.c that rewrites a compilation database. */
 #pragma once
 
-#include "tree/relocate.h"
+#include "tree/relocation.h"
 
 #define COMPILE_COMMANDS "compile_commands.json"
 

@@ -10,17 +10,6 @@ enum {
     MAX_SUBMODULES = 2000,
 };
 
-void raw_read_commit(Commit *commit, const char *text)
-{
-    const char *end = strstr(text, "\n\n");
-    g_autofree char *head = g_strndup(text, end ? (gsize)(end - text) : strlen(text));
-    const char *committer = strstr(head, "\ncommitter ");
-    const char *date = committer ? strchr(committer, '>') : NULL;
-    commit->time = date ? MAX(g_ascii_strtoll(date + 1, NULL, 10), 0) : 0;
-    commit->tree = g_strndup(text + MIN(strlen(text), strlen("tree ")), strlen(commit->id));
-    commit->subject = end ? g_strndup(end + 2, strcspn(end + 2, "\n")) : g_strdup("");
-}
-
 static gboolean check_name(const char *path, GError **error)
 {
     for (const char *part = path, *end;; part = end + 1) {

@@ -1,11 +1,8 @@
-/* Reads what git prints of a commit, its tree and the index. git checks little of it, and whoever
+/* Reads what git prints of a commit's tree and of the index. git checks little of it, and whoever
  * made the commit chose every byte. */
 #pragma once
 
-#include "tree/commit.h"
-
-/* Fills in all but the id, which has to be set. */
-void raw_read_commit(Commit *commit, const char *text);
+#include "tree/tree.h"
 
 /* Adds a field of `git ls-tree -z`, "MODE TYPE ID\tPATH", below `prefix`. A submodule becomes a
  * directory, and its path and its commit are added to `submodules`. */

@@ -2,14 +2,7 @@
  * path into what they make. Only relocate_fd() reads a file. */
 #pragma once
 
-#include <glib.h>
-
-/* Both are absolute and normalised. A list ends with {0}; with each pair swapped, it is the way
- * back. Only whole components match, and the longest `from` wins. */
-typedef struct {
-    const char *from;
-    const char *to;
-} Relocation;
+#include "tree/relocation.h"
 
 /* Whether relocate_content() might change the file at this workspace-relative path. */
 gboolean relocate_applies(const char *path);

@@ -1,18 +1,8 @@
 /* Keeps a draft's steps true to what has happened to its outputs. */
 #pragma once
 
-#include "sandbox/sighting.h"
-#include "share/share_request.h"
 #include "workspace/collect.h"
-
-/* A run that alone has made the changes. */
-typedef struct {
-    ShareRequest *share_request;
-    const Sighting *sighting;
-    const char *sources; /* the id of the summary as it has left them */
-    gboolean succeeded;
-    gint64 took_ms;
-} SoleRun;
+#include "workspace/sole_run.h"
 
 typedef struct {
     gboolean has_news;     /* other checkouts may now get something that they could not before */

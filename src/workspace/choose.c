@@ -1,4 +1,5 @@
 /* What a run starts from: the workspace as it is, a snapshot, or nothing. */
+#include "share/decide.h"
 #include "workspace/internal.h"
 
 #include <unistd.h>
@@ -181,7 +182,7 @@ Choice *workspace_choose(Workspace *self, ShareRequest *share_request, GError **
         g_clear_pointer(&own, manifest_free);
         return NULL;
     }
-    g_autoptr(Choice) choice = choice_make(share_request, own, self->synced);
+    g_autoptr(Choice) choice = decide_start(share_request, own, self->synced);
     if (!choice->manifest && choice->adoptions->len == 0)
         find_floor(self, share_request, choice);
     return seal_donors(self, choice, error) ? g_steal_pointer(&choice) : NULL;

@@ -2,8 +2,8 @@
  * outputs are from before that run. */
 #pragma once
 
-#include "workspace/account.h"
 #include "workspace/owners.h"
+#include "workspace/sole_run.h"
 
 /* Gives it its name and its tool's rules. Returns the tools by whose rules it goes. */
 GPtrArray *traits_name(const Owners *owners, Step *step);

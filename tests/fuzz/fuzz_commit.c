@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "tree/commit.h"
 #include "tree/raw.h"
 
 /* What writing a tree out relies on. */
@@ -20,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
     g_autoptr(Commit) commit = g_new0(Commit, 1);
     commit->id = g_strnfill(40, '0');
-    raw_read_commit(commit, text->str);
+    commit_parse(commit, text->str);
 
     g_autoptr(Tree) tree = tree_new();
     g_autoptr(GPtrArray) submodules = strings_new();

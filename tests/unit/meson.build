@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach name : ['file', 'identity', 'overlap', 'path', 'place', 'quantity', 'relocate', 'remap', 'request', 'resolve', 'rule', 'sighting', 'tree']
+foreach name : ['file', 'identity', 'overlap', 'path', 'node_kind', 'quantity', 'relocate', 'remap', 'request', 'resolve', 'rule', 'sighting', 'tree']
   test(
     name,
     executable('test-' + name, 'test_' + name + '.c', dependencies: [core, cmocka]),

@@ -10,6 +10,7 @@
 #include "base/lock.h"
 #include "base/path.h"
 #include "sandbox/in_place.h"
+#include "sandbox/sandbox.h"
 
 #define PAUSE "echo; read -r _; "
 #define AS_LAID_OUT                                                                                \

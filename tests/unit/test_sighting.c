@@ -2,6 +2,7 @@
 #include "stage.h"
 
 #include "base/text.h"
+#include "sandbox/sandbox.h"
 #include "sandbox/watch.h"
 
 static int set_up(void **state)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/record/record.h"
+#include "store/open.h"
 
 const char *record_socket(void)
 {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "remote/helper/operations.h"
 #include "remote/helper/signing.h"
+#include "remote/helper/storage_open.h"
 #include "sandbox/namespace.h"
 
 static void reply(json_t *message)

@@ -20,8 +20,6 @@ struct Storage {
     gsize requests, sent, received;
 };
 
-/* `patience_ms` bounds each wait for a connection, or for a transfer that has stalled. */
-Storage *storage_open(const char *url, gint64 patience_ms, Observer *observer, GError **error);
 void storage_free(Storage *storage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Storage, storage_free)
 
