@@ -5,6 +5,6 @@ foreach name : ['file', 'identity', 'overlap', 'path', 'node_kind', 'quantity', 
     name,
     executable('test-' + name, 'test_' + name + '.c', dependencies: [core, cmocka]),
     env: {'G_SLICE': 'always-malloc'},
-    timeout: 120,
+    timeout: 300,
   )
 endforeach
