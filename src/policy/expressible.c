@@ -28,7 +28,7 @@ static char *describe_nesting(const Rule *rule, const Rule *holder)
 static char *find_mask_obstacle(const Rule *rule, const Rule *above)
 {
     /* A whole grant that is denied is just not mapped into the home. */
-    if (above && g_str_equal(above->path, POLICY_HOME) && !g_str_equal(rule->path, rule->source))
+    if (above && g_str_equal(above->path, POLICY_HOME) && g_strcmp0(rule->path, rule->source))
         return NULL;
     if (above && above->access == ACCESS_READ_WRITE)
         return describe_nesting(rule, above);
