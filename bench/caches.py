@@ -21,12 +21,12 @@ class Cache:
     counts: Callable[[], tuple[int, int]]
 
 
-CacheFactory = Callable[[Harness], AbstractContextManager[Cache]]
+# The path is the directory in which the cache keeps everything.
+CacheFactory = Callable[[Harness, Path], AbstractContextManager[Cache]]
 
 
 @contextmanager
-def ccache(harness: Harness) -> Iterator[Cache]:
-    directory = harness.directory("ccache")
+def ccache(harness: Harness, directory: Path) -> Iterator[Cache]:
     base = harness.native.with_env(
         CCACHE_DIR=str(directory), CCACHE_CONFIGPATH=str(directory / "ccache.conf"),
         CCACHE_NOHASHDIR="1", CMAKE_C_COMPILER_LAUNCHER="ccache",
@@ -42,12 +42,11 @@ def ccache(harness: Harness) -> Iterator[Cache]:
 
 
 @contextmanager
-def sccache(harness: Harness) -> Iterator[Cache]:
+def sccache(harness: Harness, directory: Path) -> Iterator[Cache]:
     program = harness.sccache
     if not shutil.which(program):
         raise BenchError("cannot find sccache: put it on PATH, or install micromamba so that "
                          "./dev can fetch it from conda-forge")
-    directory = harness.directory("sccache")
     (directory / "config").touch()
     # A port, because older versions ignore a request for a unix socket and would reach the
     # user's own server. Incremental compilations cannot be cached.

@@ -1,10 +1,12 @@
 """A workload as a git repository, and builds of its worktrees."""
 
 import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from .caches import Cache
 from .harness import BenchError, Harness, Runner, remove
 from .workloads import MARK, Workload
 
@@ -93,8 +95,34 @@ class Project:
         return checkout, checkout.configure_and_build()
 
     @cached_property
+    def _cache_directory(self) -> Path:
+        directory = self.harness.directory("cache")
+        with self.workload.cache(self.harness, directory) as cache:
+            path = self.worktree()
+            Checkout(self.workload, path, cache.runner(path)).configure_and_build()
+            remove(path)
+        return directory
+
+    def filled_cache(self) -> AbstractContextManager[Cache]:
+        """The compiler cache, after a build of the repository's first commit."""
+        return self.workload.cache(self.harness, self._cache_directory)
+
+    def with_cache_inside(self, home: Path, cache: Cache, path: Path, *flags: str) -> Checkout:
+        """The worktree, built through berth on a host that is set up for the cache."""
+        berth = self.harness.through_berth(home, "--compiler-cache", "shared", *flags)
+        return Checkout(self.workload, path, berth.with_env(**cache.runner(path).env))
+
+    @cached_property
+    def home_with_cache(self) -> Path:
+        """A store in which the first commit has been built with the cache inside."""
+        home = self.harness.directory("home")
+        with self.workload.cache(self.harness, self.harness.directory("cache")) as cache:
+            self.with_cache_inside(home, cache, self.worktree()).configure_and_build()
+        return home
+
+    @cached_property
     def cached(self) -> CachedBuilds:
-        with self.workload.cache(self.harness) as cache:
+        with self.filled_cache() as cache:
             def sample() -> tuple[Build, int, int]:
                 path = self.worktree()
                 old_hits, old_misses = cache.counts()
@@ -103,7 +131,6 @@ class Project:
                 remove(path)
                 return build, hits - old_hits, misses - old_misses
 
-            sample()  # Fills the cache.
             samples = [sample() for _ in range(self.harness.repetitions)]
 
         _, hits, misses = min(samples, key=lambda entry: entry[1])

@@ -31,6 +31,8 @@ class Workload:
     edited_file: str
     program: str
     cache: CacheFactory
+    # Five commits, each a file and the text added to it. An @ stands for a number.
+    commits: tuple[tuple[str, str], ...]
     # False where the cache is known to miss in another worktree; otherwise no hit is an error.
     cache_can_hit: bool = True
     # Files that tie a copied build directory to the sources of the worktree it came from.
@@ -105,6 +107,22 @@ offline = true
 """,
 }
 
+RUST_COMMITS = (
+    ("tally/src/lib.rs", "pub fn scaled(count: usize) -> usize { count * @ }"),
+    ("README.md", "Counts can be scaled by @."),
+    ("app/src/main.rs", "pub fn limit() -> usize { tally::scaled(@) }"),
+    ("tally/Cargo.toml", '[features]\ndefault = ["extra-@"]\nextra-@ = []'),
+    ("tally/src/lib.rs", "pub fn is_large(count: usize) -> bool { count > @ }"),
+)
+
+CPP_COMMITS = (
+    ("googlemock/src/gmock-cardinalities.cc", "int MostCalls() { return @; }"),
+    ("googletest/README.md", "A mock can be called @ times."),
+    ("googletest/samples/sample2.h", "extern int longest_string_@;"),
+    ("googletest/CMakeLists.txt", "target_compile_definitions(sample4_unittest PRIVATE STEP=@)"),
+    ("googletest/samples/sample1.cc", "int LargestFactorial() { return @; }"),
+)
+
 
 def _needed_crates(native: Runner, root: Path) -> list[tuple[str, Path]]:
     """Lets cargo resolve the workspace against the distribution's crates."""
@@ -144,6 +162,7 @@ def _rust(*, in_tree: bool) -> Workload:
         edited_file="tally/src/lib.rs",
         program="target/debug/app",
         cache=sccache,
+        commits=RUST_COMMITS,
         cache_can_hit=not in_tree,
         no_op_limit=2,
         by_default=not in_tree,
@@ -172,6 +191,7 @@ WORKLOADS = {
         edited_file="googletest/samples/sample1.cc",
         program="build/googletest/sample1_unittest",
         cache=ccache,
+        commits=CPP_COMMITS,
         tied_files=("CMakeCache.txt",),
     ),
 }

@@ -41,6 +41,7 @@ core_sources = files(
   'launch/arguments.c',
   'launch/build_files.c',
   'launch/clues.c',
+  'launch/compiler_cache.c',
   'launch/context.c',
   'launch/host_path.c',
   'launch/input_links.c',
@@ -66,6 +67,7 @@ core_sources = files(
   'policy/assemble.c',
   'policy/backend.c',
   'policy/clearance.c',
+  'policy/compiler_caches.c',
   'policy/config.c',
   'policy/denials.c',
   'policy/describe.c',
@@ -339,7 +341,9 @@ record_sources = files(
 )
 
 presets_text = ''
-foreach name : ['system', 'environment', 'toolchains', 'registries', 'tools', 'outputs', 'projects']
+foreach name : [
+  'system', 'environment', 'toolchains', 'compiler_caches', 'registries', 'tools', 'outputs', 'projects',
+]
   presets_text += import('fs').read('../data/presets' / name + '.ini')
 endforeach
 foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['\n', '\\n']]

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
-from . import (check, cold, download, edit, edited, export, follow, history, large, pnpm, record,
-               remote, results, scale, second_worktree, shim, startup, state, unrelated, unwritten)
+from . import (check, cold, commits_away, download, edit, edited, export, follow, history, large,
+               pnpm, record, remote, results, scale, second_worktree, shim, startup, state,
+               unrelated, unwritten)
 
 # Measured once for each workload.
 WORKLOAD_ROWS: dict[str, Callable[[Project], Iterator[Result | Failure]]] = {
     "second-worktree": second_worktree.measure,
+    "commits-away": commits_away.measure,
     "cold": cold.measure,
     "edit": edit.measure,
     "remote": remote.measure,

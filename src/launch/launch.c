@@ -1,12 +1,13 @@
 #include "launch/launch.h"
 
 #include "base/dir.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "launch/advice.h"
+#include "launch/compiler_cache.h"
 #include "launch/named_paths.h"
 #include "launch/traffic.h"
-#include "policy/environment.h"
 #include "policy/git_rules.h"
 #include "policy/git_settings.h"
 #include "policy/network.h"
@@ -67,6 +68,8 @@ static char *provide_own(const Setup *setup, const Rule *rule, GError **error)
 static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
 {
     const Task *task = setup->task;
+    if (rule_is_compiler_cache(rule))
+        return compiler_cache_bind(task, rule, error);
     char *source;
     /* Only a private copy is ever writable, never the stand-in itself. */
     gboolean is_git = rule->kind == RULE_WORKSPACE && g_str_equal(rule->source, ".git");
@@ -176,15 +179,17 @@ static gboolean execute(const Setup *setup, Network *network, Launched *launched
     g_autofree char *root = g_strconcat(scratch ? scratch->path : task->place, "/root", NULL);
     g_autofree char *kept = store_kept_dir(store, task->run);
     g_autofree char *directory = path_join(policy->workspace, policy->directory);
-    g_autoptr(GPtrArray) variables = environment_list(policy, FALSE);
-    g_ptr_array_add(variables, NULL);
+    auto_fd int port = -1;
+    g_auto(GStrv) variables = compiler_cache_list_variables(task, rules, &port, error);
+    if (!variables)
+        return FALSE;
     g_autofree char *stage = task->view.root ? path_join(task->view.root, "workspace") : NULL;
     g_autoptr(GPtrArray) probed = named_paths_list_private(task);
     Launch launch = {.policy = policy,
                      .rules = rules,
                      .argv = task->argv,
                      .pipes = task->pipes,
-                     .environment = (char **)variables->pdata,
+                     .environment = variables,
                      .workspace = policy->workspace,
                      .directory = directory,
                      .network = network,

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launch/remedy.h"
+#include "policy/compiler_caches.h"
 
 #define TOLD_FILE "hints"
 
@@ -66,8 +67,15 @@ static void follow_clues(const Task *task, const Ending *ending, const Sighting 
     }
 }
 
-static void mention_outlived(const Task *task, const GPtrArray *outlived)
+/* A compiler cache's server is meant to end with the run. */
+static void mention_outlived(const Task *task, const GPtrArray *all)
 {
+    g_autoptr(GPtrArray) outlived = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (!compiler_caches_include(all->pdata[i]))
+            g_ptr_array_add(outlived, all->pdata[i]);
+    if (outlived->len == 0)
+        return;
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(outlived->len, MAX_NAMED); i++)
         g_string_append_printf(names, "%s'%s'", i ? ", " : "", (char *)outlived->pdata[i]);
@@ -89,8 +97,7 @@ void withheld_mention(const Task *task, const Ending *ending, const Sighting *si
         tell(task, remedy, TRUE, cures);
     }
     follow_clues(task, ending, sighting, cures);
-    if (sighting->outlived->len > 0)
-        mention_outlived(task, sighting->outlived);
+    mention_outlived(task, sighting->outlived);
     if (ending->status != 0 && task->policy->scope->without_git &&
         task->context->checkout->git_dir &&
         (strstr(sighting->messages->str, "git repository") ||

@@ -270,6 +270,11 @@ gboolean item_matches(const Item *item, const char *filter)
     return !filter || g_str_equal(item->group, filter) || strings_contain(item->tools, filter);
 }
 
+gboolean item_is_compiler_cache(const Item *item)
+{
+    return item->kind == ITEM_VOLUME && g_str_equal(item->group, VOLUME_COMPILER_CACHE);
+}
+
 json_t *item_to_json(const Item *item)
 {
     static const char *const kinds[] = {"volume", "state", "snapshot"};

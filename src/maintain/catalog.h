@@ -63,4 +63,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Item, item_free)
 
 /* Whether `filter` is NULL, the item's group, or a tool that made it. */
 gboolean item_matches(const Item *item, const char *filter);
+/* Such a volume holds nothing of the user's, so it may be evicted. */
+gboolean item_is_compiler_cache(const Item *item);
 json_t *item_to_json(const Item *item);

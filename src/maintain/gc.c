@@ -75,7 +75,8 @@ static void select_of_projects(Plan *plan, const Catalog *catalog, GHashTable *p
         Item *item = catalog->items->pdata[i];
         if (!is_of_projects(item, projects) || !item_matches(item, filter))
             continue;
-        if (item->kind == ITEM_SNAPSHOT || projects_is_downloads(catalog->store, item)) {
+        if (item->kind == ITEM_SNAPSHOT || item_is_compiler_cache(item) ||
+            projects_is_downloads(catalog->store, item)) {
             g_hash_table_add(wanted, item);
             continue;
         }

@@ -119,7 +119,7 @@ GHashTable *projects_find_orphans(const Catalog *catalog, const Checkout *here)
     g_autofree char *projects = path_join(store->path, "projects");
     g_auto(GStrv) ids = dir_list_at(AT_FDCWD, projects);
     for (char **id = ids; id && *id; id++)
-        if (users_have_gone(store, *id, placed))
+        if (!g_str_equal(*id, VOLUME_ALL_PROJECTS) && users_have_gone(store, *id, placed))
             g_hash_table_add(orphans, g_strdup(*id));
     spare_by_items(catalog, orphans, placed);
     if (g_hash_table_size(orphans) > 0 && here->git_dir)
@@ -200,7 +200,7 @@ void projects_forget_checkouts(const Store *store)
 
 static gboolean is_forgotten(const Store *store, const Item *item)
 {
-    if (item->kind != ITEM_SNAPSHOT)
+    if (item->kind != ITEM_SNAPSHOT && !item_is_compiler_cache(item))
         return FALSE;
     g_autofree char *project = store_project_dir(store, item->project);
     gint64 reset_at = store_read_reset_at(project);

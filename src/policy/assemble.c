@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/compiler_caches.h"
 #include "policy/denials.h"
 #include "policy/environment.h"
 #include "policy/expressible.h"
@@ -202,6 +203,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     toolchains_add_rules(policy);
     registries_add_rules(policy);
     search_path_add_rules(policy);
+    compiler_caches_add_rules(policy, settings);
     environment_add_settings(policy, settings);
     real_path_replace_in_variables(policy);
     record_rules_add(policy, settings);
@@ -211,6 +213,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         return NULL;
     if (policy->hermetic && !lend_inputs(policy, settings, error))
         return NULL;
+    compiler_caches_restrict(policy, settings);
     if (policy->live)
         git_rules_add_live(policy, checkout);
     linked_inputs_remark(policy, settings);

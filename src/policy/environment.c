@@ -41,6 +41,11 @@ Variable *environment_set(Policy *policy, const char *name, const char *value, c
     return variable;
 }
 
+void environment_unset(Policy *policy, const char *name)
+{
+    g_ptr_array_remove(policy->variables, find(policy, name));
+}
+
 const char *environment_get(const Policy *policy, const char *name)
 {
     const Variable *variable = find(policy, name);
@@ -98,7 +103,7 @@ void environment_add_defaults(Policy *policy)
         environment_set(policy, pair[0], pair[1], ORIGIN_DEFAULT);
     }
     if (policy->hermetic)
-        g_ptr_array_remove(policy->variables, find(policy, "SOURCE_DATE_EPOCH"));
+        environment_unset(policy, "SOURCE_DATE_EPOCH");
 }
 
 /* A glob replaces nothing that a run has anyway, such as HOME and PATH. */

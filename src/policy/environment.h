@@ -7,6 +7,7 @@ GPtrArray *environment_new(void);
 
 /* Replaces an earlier variable of that name. */
 Variable *environment_set(Policy *policy, const char *name, const char *value, const char *origin);
+void environment_unset(Policy *policy, const char *name);
 const char *environment_get(const Policy *policy, const char *name);
 
 void environment_add_defaults(Policy *policy);

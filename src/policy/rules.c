@@ -64,7 +64,12 @@ void rules_grant(GPtrArray *rules, const Resolved *resolved, Access access, cons
 gboolean rule_is_volume(const Rule *rule)
 {
     return rule->kind == RULE_VOLUME || rule->kind == RULE_SHARED_VOLUME ||
-           rule->kind == RULE_DOWNLOADS;
+           rule->kind == RULE_DOWNLOADS || rule_is_compiler_cache(rule);
+}
+
+gboolean rule_is_compiler_cache(const Rule *rule)
+{
+    return rule->kind == RULE_COMPILER_CACHE || rule->kind == RULE_SHARED_COMPILER_CACHE;
 }
 
 gboolean rule_shows_host(const Rule *rule)

@@ -26,6 +26,7 @@ const Rule *rules_find(const GPtrArray *rules, const char *path);
 const Rule *rules_enter(GPtrArray *enclosing, const Rule *rule);
 
 gboolean rule_is_volume(const Rule *rule);
+gboolean rule_is_compiler_cache(const Rule *rule);
 
 /* Whether the rule shows part of the host. */
 gboolean rule_shows_host(const Rule *rule);

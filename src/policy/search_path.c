@@ -191,6 +191,16 @@ static void grant_link(Policy *policy, const char *link)
     }
 }
 
+char *search_path_show_program(Policy *policy, const char *program)
+{
+    g_autofree char *resolved = resolve_to_path(program);
+    g_autofree char *inside = find_inside(policy, resolved);
+    if (inside && !g_str_equal(inside, resolved))
+        return g_steal_pointer(&inside);
+    g_free(grant_target(policy, program));
+    return is_shown(policy, resolved) ? g_strdup(program) : NULL;
+}
+
 static void grant_links_in(Policy *policy, const char *dir)
 {
     g_autoptr(GPtrArray) links = strings_new();

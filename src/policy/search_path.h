@@ -11,6 +11,10 @@ void search_path_add_rules(Policy *policy);
  * leaves what they show as it is. */
 void search_path_add_linked(Policy *policy);
 
+/* Grants the program at an absolute path of the host as if a link on PATH led to it. Returns its
+ * path inside, or NULL if it cannot be shown. */
+char *search_path_show_program(Policy *policy, const char *program);
+
 /* The resolved host paths of the compilers and build tools that a command would find, by name. */
 GHashTable *search_path_find_tools(const Policy *policy);
 

@@ -75,9 +75,7 @@ static void append_provided(GString *out, const Policy *policy)
     for (guint i = 0; i < policy->rules->len; i++) {
         const Rule *rule = policy->rules->pdata[i];
         if (rule->access != ACCESS_READ_WRITE ||
-            (rule->kind != RULE_CACHE && rule->kind != RULE_VOLUME &&
-             rule->kind != RULE_SHARED_VOLUME && rule->kind != RULE_DOWNLOADS &&
-             rule->kind != RULE_SCRATCH))
+            (rule->kind != RULE_CACHE && !rule_is_volume(rule) && rule->kind != RULE_SCRATCH))
             continue;
         g_autofree char *name =
             g_strcanon(g_ascii_strup(rule->path + 1, -1), G_CSET_A_2_Z G_CSET_DIGITS, '_');

@@ -19,6 +19,7 @@ typedef enum {
     KEY_PUBLISH,
     KEY_VOLUMES,
     KEY_SHARED_VOLUMES,
+    KEY_COMPILER_CACHE,
     KEY_GIT_WRITE,
     KEY_INPUT,
     KEY_OUTPUTS,
@@ -74,6 +75,7 @@ typedef enum {
     TRUST_UNLESS_SOURCE,    /* a path that is no source; dropping an item */
     TRUST_IF_PASSED_ON,     /* a variable without a value; none */
     TRUST_IF_ON,            /* true; dropping a false */
+    TRUST_IF_SHARED,        /* "shared"; none */
     TRUST_IF_BACK_ON,       /* true, where the user says false; dropping a false */
     TRUST_LABEL,            /* above the user's; raising or dropping it */
     TRUST_LIMIT,            /* the same. Such a key is under "limits" in a config file */

@@ -48,6 +48,8 @@ static gboolean may_widen(const Setting *setting, const Settings *repository, co
         return !strchr(setting->value, '=');
     case TRUST_IF_ON:
         return on;
+    case TRUST_IF_SHARED:
+        return g_str_equal(setting->value, "shared");
     case TRUST_IF_BACK_ON:
         return on && !settings_boolean(user, key);
     case TRUST_LABEL:
@@ -160,6 +162,7 @@ static gboolean is_kept(const Setting *old, const Settings *now)
     case TRUST_ALWAYS:
     case TRUST_NEEDLESS:
     case TRUST_IF_PASSED_ON:
+    case TRUST_IF_SHARED:
     case TRUST_UNLESS_LOGGED:
         break;
     }

@@ -29,7 +29,7 @@ static void add_variable(json_t *fingerprint, GStrv build, const char *name, con
 static void add_grant(json_t *grants, const Rule *rule)
 {
     if (g_str_has_prefix(rule->origin, ORIGIN_DEFAULT) ||
-        g_str_has_prefix(rule->origin, "preset") ||
+        g_str_has_prefix(rule->origin, "preset") || rule_is_compiler_cache(rule) ||
         !(rule->kind == RULE_HOST || rule->kind == RULE_DEVICE || rule_is_volume(rule)))
         return;
     g_autofree char *name = hash_text_to_id(rule->path);

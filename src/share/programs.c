@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/compiler_caches.h"
 #include "policy/environment.h"
 #include "policy/presets.h"
 #include "policy/rules.h"
@@ -82,6 +83,9 @@ static void name_program(const Naming *naming, const char *path)
     g_autofree char *escaped = text_escape(path);
     if (rule && rule->kind == RULE_VOLUME)
         json_object_set_new(naming->unknown, escaped, json_string(PROGRAM_UNKNOWN));
+    /* A configure step writes the cache that it found into the build's commands. */
+    if (host && naming->keeps_paths && compiler_caches_include(host))
+        g_hash_table_insert(naming->paths, g_strdup(escaped), g_strdup(host));
     if (!host || text_matches_any(host, naming->launchers) || spelling_is_bystander(path))
         return;
     g_autofree char *dir = path_parent(path);

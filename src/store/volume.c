@@ -98,6 +98,14 @@ char *volume_open(const Store *store, const char *group, gboolean shared, GError
                : NULL;
 }
 
+char *volume_open_compiler_cache(const Store *store, gboolean of_all, GError **error)
+{
+    Store owner = *store;
+    if (of_all)
+        owner.project_id = (char *)VOLUME_ALL_PROJECTS;
+    return volume_open(&owner, VOLUME_COMPILER_CACHE, TRUE, error);
+}
+
 gboolean volume_anchor_all(const Store *store, GError **error)
 {
     g_autofree char *volumes = path_join(store->checkout_dir, "volumes");

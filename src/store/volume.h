@@ -7,6 +7,10 @@
 
 #define VOLUME_FILE "volume.json"
 
+/* No volume of the user's can have this group, and no project this id. */
+#define VOLUME_COMPILER_CACHE "_compiler-cache"
+#define VOLUME_ALL_PROJECTS "all"
+
 /* The one place where a volume's identity is derived. Exactly one of the ids `checkout` and
  * `project` is given. */
 char *volume_dir(const Store *store, const char *group, const char *checkout, const char *project);
@@ -21,6 +25,9 @@ gboolean volume_write_metadata(const char *dir, const char *group, const json_t 
 /* The data directory of the attached checkout's or project's volume, created if need be. It stays
  * locked until the Store is freed. */
 char *volume_open(const Store *store, const char *group, gboolean shared, GError **error);
+
+/* The same for the volume of the compiler caches: the project's, or that of all projects. */
+char *volume_open_compiler_cache(const Store *store, gboolean of_all, GError **error);
 
 /* Removes from a toolchain's downloads what it made from one checkout's files, which must not pass
  * for another's. */
