@@ -16,6 +16,6 @@ static int delegate(char **argv)
 
 const CliCommand CLI_RECORD = {
     .name = "record",
-    .summary = "Keep labelled notes, fixtures and keys for runs, and see who read them",
+    .summary = "Keep labelled notes, fixtures and secrets for runs, and see who read them",
     .delegate = delegate,
 };
