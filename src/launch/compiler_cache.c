@@ -78,8 +78,12 @@ GStrv compiler_cache_list_variables(const Task *task, const GPtrArray *rules, in
         return g_steal_pointer(&variables);
 
     /* On the host's network, the usual port leads to the host's server or to another run's. Only
-     * versions of sccache that know no unix socket use the port. */
-    variables = g_environ_setenv(variables, "SCCACHE_SERVER_UDS", "/tmp/sccache.socket", FALSE);
+     * versions of sccache that know no unix socket use the port. Under landlock, where /tmp is
+     * refused, the socket is an abstract one. */
+    g_autofree char *address = policy->backend->fixes_paths
+                                   ? g_strdup("/tmp/sccache.socket")
+                                   : g_strconcat("\\x00berth-sccache-", task->run, NULL);
+    variables = g_environ_setenv(variables, "SCCACHE_SERVER_UDS", address, FALSE);
     g_autofree char *number = policy->net ? reserve_port(port, error) : NULL;
     if (number)
         variables = g_environ_setenv(variables, "SCCACHE_SERVER_PORT", number, FALSE);

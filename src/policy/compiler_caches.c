@@ -190,6 +190,8 @@ void compiler_caches_add_rules(Policy *policy, const Settings *settings)
             continue;
         g_autofree char *group = g_strconcat(GROUP_PREFIX, *cache, NULL);
         set_variables(policy, group, "set", 0);
+        if (!policy->backend->fixes_paths)
+            set_variables(policy, group, "landlock_set", 0);
         policy->has_cache_server |= has_server(*cache);
         if (is_off) {
             set_variables(policy, group, "off_set", 0);

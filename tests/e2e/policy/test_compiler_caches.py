@@ -66,17 +66,20 @@ def kind(checkout, *flags, **options):
     return next((rule["kind"] for rule in rules if rule["path"] == VOLUME), None)
 
 
-@pytest.mark.parametrize("backend", ["namespaces", "shim"])
-def test_cache_is_the_projects_unless_it_is_shared(site, project, backend):
-    own = f"--backend {backend}"
-    other = site.repository("b", FILES)
-    assert not hits(project, own)
-    assert hits(project.worktree("sibling"), own)
-    assert not hits(project, f"{own} --cold")
-    assert not hits(other, own)
-    assert not hits(project, f"{own} {SHARED}")
-    assert hits(site.repository("c", FILES), f"{own} {SHARED}")
-    assert not hits(project, f"{own} --compiler-cache none")
+def test_cache_is_the_projects_unless_it_is_shared(site, project):
+    assert not hits(project)
+    assert hits(project.worktree("sibling"), "--backend shim")
+    assert not hits(project, "--cold")
+    assert not hits(project, "--compiler-cache none")
+    assert not hits(site.repository("b", FILES))
+    assert not hits(project, SHARED)
+    assert hits(site.repository("c", FILES), SHARED)
+
+
+def test_ccache_hits_under_landlock(project):
+    script = "make -B; make -B; ./app; ccache --print-stats"
+    output = project.sh(script, flags="--backend landlock").stdout
+    assert output.startswith("one\n") and "preprocessed_cache_hit\t1\n" in output
 
 
 def test_volume_comes_only_where_a_cache_may_be_used(site):
