@@ -6,7 +6,7 @@ from ..harness import Harness
 from ..project import Project
 from ..results import Failure, Result
 from . import (check, cold, commits_away, download, edit, edited, export, follow, history, large,
-               pnpm, record, remote, results, scale, second_worktree, shim, startup, state,
+               pnpm, record, remote, results, scale, second_worktree, shim, startup, state, stderr,
                unrelated, unwritten)
 
 # Measured once for each workload.
@@ -37,6 +37,7 @@ STANDALONE_ROWS: dict[str, Callable[[Harness], Iterator[Result | Failure]]] = {
     "check": check.measure,
     "follow": follow.measure,
     "download": download.measure,
+    "stderr": stderr.measure,
 }
 
 ROWS = [*WORKLOAD_ROWS, *STANDALONE_ROWS]

@@ -28,7 +28,7 @@ def measure(harness: Harness) -> Iterator[Result]:
     runs, statuses = interleave(SAMPLES_PER_REPETITION * harness.repetitions,
                                 lambda: berth.run(first, "true").seconds,
                                 lambda: native.run(first, "git", "status").seconds)
-    yield Result("`run -- true`, nothing changed", runs, "`git status`", statuses, target=2)
+    yield Result("`run -- true`, nothing changed", runs, "`git status`", statuses, target=1.5)
 
     warm, cold, added, growth = [], [], [], []
     for number in range(harness.repetitions):

@@ -62,12 +62,37 @@ TEST(cuts_make_no_difference)
     }
 }
 
+/* Single bytes never take the shortcut that long stretches of text take. */
+TEST(long_text_is_mapped_as_byte_by_byte)
+{
+    static const char *const paths[] = {"/berth/workspace", "/a b/a", "/w", "/w/w", "/x:.y"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (guint round = 0; round < 20000; round++) {
+        const char *from = paths[round % G_N_ELEMENTS(paths)];
+        const char *const words[] = {from, from, "/berth", "/a b", "/w", "/",  "file://", " ",
+                                     ".",  ":",  "\n",     "x",    "e",  "\1", "é",       NULL};
+        g_autofree char *text = random_words(random, words, "", 60);
+        gsize size = strlen(text), cut = (gsize)g_rand_int_range(random, 0, (int)size + 1);
+        g_strdelimit(text, "\1", 0);
+        Remap slow = {.from = from, .to = "/my app"}, fast = slow;
+        g_autoptr(GString) expected = g_string_new(NULL), got = g_string_new(NULL);
+        for (gsize i = 0; i < size; i++)
+            remap_feed(&slow, text + i, 1, expected);
+        remap_flush(&slow, expected);
+        remap_feed(&fast, text, cut, got);
+        remap_feed(&fast, text + cut, size - cut, got);
+        remap_flush(&fast, got);
+        assert_true(g_string_equal(got, expected));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_whole_path_is_mapped),
         cmocka_unit_test(a_url_stays_one),
         cmocka_unit_test(cuts_make_no_difference),
+        cmocka_unit_test(long_text_is_mapped_as_byte_by_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
