@@ -44,7 +44,8 @@ static char *walk(Resolved *resolved, const char *from, const char *path, gboole
     int since_link = -1; /* parts that ".." can undo before it reaches a symlink */
     g_auto(GStrv) parts = g_strsplit(path, "/", -1);
     for (char **part = parts; *part; part++) {
-        if (**part == '.' && !resolved->failure && !g_file_test(at, G_FILE_TEST_IS_DIR))
+        if ((g_str_equal(*part, ".") || g_str_equal(*part, "..")) && !resolved->failure &&
+            !g_file_test(at, G_FILE_TEST_IS_DIR))
             resolved->failure = ENOTDIR;
         if (!**part || g_str_equal(*part, "."))
             continue;

@@ -201,12 +201,20 @@ char *search_path_show_program(Policy *policy, const char *program)
     return is_shown(policy, resolved) ? g_strdup(program) : NULL;
 }
 
+/* A link to another name in its directory shows wherever that does. rustup's are of this kind. */
+static gboolean leads_away(DIR *stream, const char *name)
+{
+    g_autofree char *text = file_read_link_at(dirfd(stream), name);
+    return text && strchr(text, '/');
+}
+
 static void grant_links_in(Policy *policy, const char *dir)
 {
     g_autoptr(GPtrArray) links = strings_new();
     DIR *stream = opendir(dir);
     for (const struct dirent *entry; stream && (entry = readdir(stream));)
-        if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN)
+        if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+            leads_away(stream, entry->d_name))
             g_ptr_array_add(links, path_join(dir, entry->d_name));
     if (stream)
         closedir(stream);
