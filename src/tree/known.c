@@ -11,21 +11,36 @@ enum {
     STATS_AT_ONCE = 512
 };
 
+static void close_deepest(Neighbours *self)
+{
+    fd_close(&self->open[--self->depth].fd);
+}
+
 int neighbours_open_parent(Neighbours *self, const char *path)
 {
     const char *name = path_name(path);
     gsize length = (gsize)(name - path);
-    if (self->fd < 0 || length != self->length || memcmp(path, self->path, length) != 0) {
-        fd_close(&self->fd);
-        *self =
-            (Neighbours){self->root, file_open_parent_at(self->root, path, &name), path, length};
-    }
-    return self->fd;
+    while (self->depth > 0 && (self->open[self->depth - 1].length > length ||
+                               memcmp(path, self->path, self->open[self->depth - 1].length) != 0))
+        close_deepest(self);
+    self->path = path;
+    OpenDirectory above =
+        self->depth > 0 ? self->open[self->depth - 1] : (OpenDirectory){.fd = self->root};
+    if (self->depth > 0 && above.length == length)
+        return above.fd;
+    int fd = file_open_parent_at(above.fd, path + above.length, &name);
+    if (fd < 0)
+        return -1;
+    if (self->depth == G_N_ELEMENTS(self->open))
+        close_deepest(self);
+    self->open[self->depth++] = (OpenDirectory){.fd = fd, .length = length};
+    return fd;
 }
 
 void neighbours_clear(Neighbours *self)
 {
-    fd_close(&self->fd);
+    while (self->depth > 0)
+        close_deepest(self);
 }
 
 static gint64 to_nanoseconds(struct statx_timestamp time)
@@ -77,7 +92,7 @@ static KnownState check_entry(Entry *entry, int parent)
 static gboolean check_range(gpointer data, guint begin, guint end, G_GNUC_UNUSED GError **error)
 {
     const Known *known = data;
-    g_auto(Neighbours) neighbours = {.root = known->root, .fd = -1};
+    g_auto(Neighbours) neighbours = {.root = known->root};
     for (guint i = begin; i < end; i++) {
         Entry *entry = tree_entry(known->now, i);
         if (entry->role == ROLE_MADE)
@@ -102,7 +117,7 @@ Known *known_check(const Tree *synced, int root, Observer *observer)
 
 void known_free(Known *known)
 {
-    tree_free(known->now);
+    g_clear_pointer(&known->now, tree_free);
     g_free(known->states);
     g_free(known);
 }
@@ -123,11 +138,13 @@ Entry *known_claim(Known *known, const char *path)
     return entry;
 }
 
-Tree *known_list_claimed(const Known *known)
+Tree *known_take_claimed(Known *known)
 {
-    Tree *claimed = tree_new_beside(known->now);
-    for (guint i = 0; i < tree_size(known->now); i++)
+    Tree *claimed = g_steal_pointer(&known->now);
+    guint count = 0;
+    for (guint i = 0; i < tree_size(claimed); i++)
         if (known->states[i] == KNOWN_CLAIMED)
-            g_array_append_vals(claimed->entries, tree_entry(known->now, i), 1);
+            *tree_entry(claimed, count++) = *tree_entry(claimed, i);
+    g_array_set_size(claimed->entries, count);
     return claimed;
 }

@@ -28,8 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Known, known_free)
  * Quickest when the paths come roughly in order. */
 Entry *known_claim(Known *known, const char *path);
 
-/* Returns the tree of the claimed files, in order but without directories. */
-Tree *known_list_claimed(const Known *known);
+/* Returns the tree of the claimed files, in order but without directories. After that,
+ * `known` can only be freed. */
+Tree *known_take_claimed(Known *known);
 
 /* Sets the mode and stat of a directory in the checkout. Its birth time, or 0 where the filesystem
  * has none, takes the place of its size. FALSE with errno. */
@@ -38,12 +39,17 @@ gboolean known_read_directory_at(Entry *entry, int dir, const char *name);
 /* Whether two such entries are of different directories at one path. */
 gboolean known_is_reborn(const Entry *then, const Entry *now);
 
+typedef struct {
+    int fd;
+    gsize length; /* of its path, with the slash */
+} OpenDirectory;
+
 /* The directory of each of a series of paths below `root`, opened once for neighbours. */
 typedef struct {
     int root;
-    int fd;
-    const char *path;
-    gsize length;
+    const char *path;      /* the last one */
+    OpenDirectory open[8]; /* directories above it, outermost first */
+    guint depth;
 } Neighbours;
 
 int neighbours_open_parent(Neighbours *self, const char *path);

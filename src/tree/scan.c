@@ -264,7 +264,7 @@ static gboolean read_entry(const Scan *scan, Entry *entry, int parent, GError **
 static gboolean read_range(gpointer data, guint begin, guint end, GError **error)
 {
     const Scan *scan = data;
-    g_auto(Neighbours) neighbours = {.root = scan->sources->root, .fd = -1};
+    g_auto(Neighbours) neighbours = {.root = scan->sources->root};
     for (guint i = begin; i < end; i++) {
         Entry *entry = tree_entry(scan->sources->tree, i);
         if (entry->kind != ENTRY_DIRECTORY &&
@@ -320,7 +320,7 @@ static gboolean gather(Scan *scan, const char *directory, GError **error)
         if (tree_entry(read, i)->kind == ENTRY_NONE && tree_entry(read, i)->role == ROLE_SOURCE)
             g_hash_table_add(sources->absent, g_strdup(tree_entry(read, i)->path));
     /* Of equal paths the last one counts, and an output that is hidden keeps its place. */
-    sources->tree = known_list_claimed(scan->known);
+    sources->tree = known_take_claimed(scan->known);
     tree_add(sources->tree, directory, ENTRY_DIRECTORY);
     tree_add_all(sources->tree, read);
     sources_add_mount_points(sources, scan->scope, scan->checkout->root);

@@ -2,8 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/path.h"
+
+enum {
+    HUGE_PAGE = 2 * 1024 * 1024
+};
 
 static Tree *tree_with(TreePaths *paths)
 {
@@ -31,6 +36,23 @@ Tree *tree_new_root(void)
     return tree;
 }
 
+/* Page faults are most of what a large array costs, and a huge page saves 511 of 512. */
+static GArray *entries_new(guint count)
+{
+    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count);
+    gsize skipped = -(guintptr)entries->data % HUGE_PAGE, size = count * sizeof(Entry);
+    if (size >= skipped + HUGE_PAGE)
+        madvise(entries->data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return entries;
+}
+
+void tree_reserve(Tree *tree, guint count)
+{
+    g_assert(tree_size(tree) == 0);
+    g_array_unref(tree->entries);
+    tree->entries = entries_new(count);
+}
+
 void tree_add_all(Tree *tree, const Tree *other)
 {
     guint first = tree_size(tree);
@@ -43,6 +65,7 @@ void tree_add_all(Tree *tree, const Tree *other)
 Tree *tree_copy(const Tree *tree)
 {
     Tree *copy = tree_new_beside(tree);
+    tree_reserve(copy, tree_size(tree));
     tree_add_all(copy, tree);
     return copy;
 }
@@ -51,7 +74,7 @@ static void paths_clear(gpointer data)
 {
     TreePaths *paths = data;
     g_string_chunk_free(paths->added);
-    g_clear_pointer(&paths->loaded, g_mapped_file_unref);
+    g_clear_pointer(&paths->loaded, g_bytes_unref);
 }
 
 void tree_free(Tree *tree)
@@ -113,19 +136,42 @@ static int compare_with_data(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpo
     return entry_compare(a, b);
 }
 
+/* Whether add_in_order() would just append `entry` after `last`. */
+static gboolean follows(const Entry *last, const Entry *entry)
+{
+    const char *before = last->path, *path = entry->path;
+    for (; *before && *before == *path; before++)
+        path++;
+    gboolean is_below = !*before && *path == '/';
+    return entry->kind != ENTRY_NONE && (!is_below || last->kind == ENTRY_DIRECTORY) &&
+           path_compare(before, path) < 0 && !strchr(path + is_below, '/');
+}
+
+/* How many entries at the start are as in a finished tree. */
+static guint count_finished(const Entry *all, guint count)
+{
+    guint finished = count > 0 && !*all->path && all->kind == ENTRY_DIRECTORY;
+    while (finished > 0 && finished < count && follows(&all[finished - 1], &all[finished]))
+        finished++;
+    return finished;
+}
+
 /* Most trees are a sorted one with a few entries added, so only those are sorted, and merged in. */
 void tree_finish(Tree *tree)
 {
-    g_autoptr(GArray) added = tree->entries;
-    Entry *all = (Entry *)(void *)added->data;
-    guint count = added->len, sorted = MIN(count, 1);
+    Entry *all = (Entry *)(void *)tree->entries->data;
+    guint count = tree_size(tree), sorted = count_finished(all, count);
+    if (count > 0 && sorted == count)
+        return;
+    G_GNUC_UNUSED g_autoptr(GArray) added = tree->entries;
+    sorted = MAX(sorted, MIN(count, 1));
     while (sorted < count && entry_compare(&all[sorted - 1], &all[sorted]) <= 0)
         sorted++;
     if (sorted < count)
         g_qsort_with_data(all + sorted, (int)(count - sorted), sizeof *all, compare_with_data,
                           NULL); /* stable */
 
-    tree->entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count + count / 8);
+    tree->entries = entries_new(count + count / 8);
     tree_add(tree, "", ENTRY_DIRECTORY);
     for (guint i = 0, j = sorted; i < sorted || j < count;)
         add_in_order(tree, j == count || (i < sorted && entry_compare(&all[i], &all[j]) <= 0)
@@ -145,6 +191,13 @@ Entry *tree_end_of(const Tree *tree, const Entry *entry)
 {
     guint low = (guint)(entry - tree_entry(tree, 0)) + 1;
     guint high = entry->kind == ENTRY_DIRECTORY ? tree_size(tree) : low;
+    /* Most directories are small, so the end is first sought nearby. */
+    for (guint step = 8; step < high - low; step *= 4) {
+        if (!path_below(tree_entry(tree, low + step)->path, entry->path))
+            high = low + step;
+        else
+            low += step + 1;
+    }
     while (low < high) {
         guint middle = low + (high - low) / 2;
         if (path_below(tree_entry(tree, middle)->path, entry->path))
@@ -155,10 +208,19 @@ Entry *tree_end_of(const Tree *tree, const Entry *entry)
     return tree_entry(tree, low);
 }
 
+static gboolean is_plain_source(const Entry *entry)
+{
+    return entry->role == ROLE_SOURCE && entry_is_source(entry);
+}
+
 gboolean tree_has_sources(const Tree *tree, const Entry *entry)
 {
+    /* Most directories start with one, which saves finding their end. */
+    if (entry->kind == ENTRY_DIRECTORY && entry + 1 < tree_entry(tree, tree_size(tree)) &&
+        is_plain_source(entry + 1) && path_below(entry[1].path, entry->path))
+        return TRUE;
     for (const Entry *end = tree_end_of(tree, entry); entry < end; entry++)
-        if (entry->role == ROLE_SOURCE && entry_is_source(entry))
+        if (is_plain_source(entry))
             return TRUE;
     return FALSE;
 }

@@ -9,7 +9,7 @@
 /* Holds the paths of a tree and of its copies. */
 typedef struct {
     GStringChunk *added;
-    GMappedFile *loaded; /* or NULL */
+    GBytes *loaded; /* the tree file, or NULL */
 } TreePaths;
 
 typedef struct {
@@ -25,6 +25,9 @@ Tree *tree_new_beside(const Tree *other);
 Tree *tree_new_root(void);
 void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
+
+/* Makes room in an empty tree, which is quicker than letting a large one grow. */
+void tree_reserve(Tree *tree, guint count);
 
 Entry *tree_add(Tree *tree, const char *path, EntryKind kind);
 

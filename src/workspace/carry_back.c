@@ -219,8 +219,7 @@ gboolean workspace_put_away(Workspace *self, const Scope *scope, GError **error)
     WorkspaceDir *dir = self->dir;
     Sync sync = workspace_sync(self, scope);
     if (!dir->is_private) {
-        if (stage->tree_changed || !self->synced_saved ||
-            !tree_equal(self->synced, self->synced_saved))
+        if (stage->tree_changed || !tree_is_encoded_as(self->synced, self->synced_saved))
             stage->draft->has_only_copies = sync_find_only_copies(&sync, NULL);
         if (!workspace_save_synced(self, error) || !stage_save(stage, error))
             return FALSE;

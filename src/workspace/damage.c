@@ -52,7 +52,7 @@ static gboolean is_intact(Check *check, Entry *entry, int parent)
 static gboolean check_range(gpointer data, guint begin, guint end, G_GNUC_UNUSED GError **error)
 {
     Check *check = data;
-    g_auto(Neighbours) neighbours = {.root = check->stage->workspace, .fd = -1};
+    g_auto(Neighbours) neighbours = {.root = check->stage->workspace};
     for (guint i = begin; i < end; i++) {
         Entry *entry = tree_entry(check->stage->tree, i);
         if ((entry_has(entry, FLAG_IN_LAYER) || i - check->first < SAMPLE_SIZE) &&

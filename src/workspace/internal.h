@@ -20,12 +20,12 @@ struct Workspace {
     char *kept;
 
     Standing standing;
-    WorkspaceDir *dir;  /* where this run works */
-    WorkspaceDir *own;  /* the checkout's own, if `dir` is a copy of that; else NULL */
-    int mount;          /* the other runs' overlay, or -1 */
-    Tree *synced;       /* the synced list */
-    Tree *synced_saved; /* the same as it is on disk, or NULL */
-    gboolean is_copy;   /* what kind of stage the run is to have */
+    WorkspaceDir *dir;    /* where this run works */
+    WorkspaceDir *own;    /* the checkout's own, if `dir` is a copy of that; else NULL */
+    int mount;            /* the other runs' overlay, or -1 */
+    Tree *synced;         /* the synced list */
+    GBytes *synced_saved; /* the content of its file, or NULL */
+    gboolean is_copy;     /* what kind of stage the run is to have */
     gboolean has_written;
 
     /* From workspace_start() on. */

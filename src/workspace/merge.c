@@ -242,6 +242,7 @@ Merge merge_trees(const MergeInput *input)
         .input = input,
         .merge = {.wanted = tree_new_beside(input->held), .only_copies = g_ptr_array_new()},
         .emptied = emptied};
+    tree_reserve(self.merge.wanted, MAX(tree_size(input->held), tree_size(input->host)));
     TreeWalk walk = {.trees = {input->held, input->synced, input->host}};
     for (const char *path; (path = tree_walk_next(&walk));) {
         Sides sides = {.held = walk.at[0],

@@ -66,7 +66,7 @@ void workspace_free(Workspace *self)
     g_clear_pointer(&self->dir, workspace_dir_free);
     g_clear_pointer(&self->own, workspace_dir_free);
     g_clear_pointer(&self->synced, tree_free);
-    g_clear_pointer(&self->synced_saved, tree_free);
+    g_clear_pointer(&self->synced_saved, g_bytes_unref);
     g_free(self->kept);
     g_free(self->new_lock);
     g_free(self->advice);
@@ -127,7 +127,7 @@ static gboolean take_copy(Workspace *self, Standing standing, GError **error)
     if (!copy)
         return FALSE;
     fd_close(&self->mount);
-    g_clear_pointer(&self->synced_saved, tree_free);
+    g_clear_pointer(&self->synced_saved, g_bytes_unref);
     self->standing = standing;
     self->own = self->dir;
     self->dir = copy;
@@ -176,23 +176,24 @@ void workspace_load_synced(Workspace *self, const Tree *held)
 {
     g_autofree char *file = find_synced(self);
     g_clear_pointer(&self->synced, tree_free);
-    g_clear_pointer(&self->synced_saved, tree_free);
-    self->synced_saved = tree_load(file);
-    self->synced = self->synced_saved ? tree_copy(self->synced_saved)
-                   : held             ? tree_without_outputs(held)
-                                      : tree_new_root();
+    g_clear_pointer(&self->synced_saved, g_bytes_unref);
+    self->synced = tree_load(file);
+    if (self->synced)
+        self->synced_saved = g_bytes_ref(self->synced->paths->loaded);
+    else
+        self->synced = held ? tree_without_outputs(held) : tree_new_root();
 }
 
 gboolean workspace_save_synced(Workspace *self, GError **error)
 {
-    if (self->standing == STANDING_TRIAL ||
-        (self->synced_saved && tree_equal(self->synced, self->synced_saved)))
+    if (self->standing == STANDING_TRIAL || tree_is_encoded_as(self->synced, self->synced_saved))
         return TRUE;
     g_autofree char *file = find_synced(self);
-    if (!tree_save(self->synced, file, error))
+    g_autoptr(GBytes) content = tree_encode(self->synced);
+    if (!file_replace(file, g_bytes_get_data(content, NULL), g_bytes_get_size(content), error))
         return FALSE;
-    g_clear_pointer(&self->synced_saved, tree_free);
-    self->synced_saved = tree_copy(self->synced);
+    g_clear_pointer(&self->synced_saved, g_bytes_unref);
+    self->synced_saved = g_steal_pointer(&content);
     return TRUE;
 }
 

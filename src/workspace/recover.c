@@ -154,7 +154,7 @@ static gboolean recover(const Workspace *owner, WorkspaceDir *dir, gboolean is_r
                         : error_set(&cause, "its records are damaged");
     g_clear_pointer(&self.stage, stage_free);
     g_clear_pointer(&self.synced, tree_free);
-    g_clear_pointer(&self.synced_saved, tree_free);
+    g_clear_pointer(&self.synced_saved, g_bytes_unref);
     if (!done && !is_reset && (cause->code == ENOSPC || cause->code == EDQUOT))
         return error_set(
             error, "cannot finish an earlier run: %s; 'berth reset' drops this checkout's outputs",

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "tree/ignore.h"
 #include "tree/rescan.h"
+#include "tree/tree_file.h"
 
 Rounds rounds_new(Workspace *workspace, DirWatch *outside)
 {
@@ -207,7 +208,7 @@ gboolean round_make(Rounds *self, Round *round, GError **error)
     gboolean done = carry(self, round, error);
     if (!done)
         g_clear_pointer(&self->sources, sources_free);
-    if (round->has_carried || !tree_equal(workspace->synced, workspace->synced_saved))
+    if (round->has_carried || !tree_is_encoded_as(workspace->synced, workspace->synced_saved))
         done = workspace_save_synced(workspace, done ? error : NULL) &&
                workspace_dir_set_phase(dir, PHASE_IN_USE, done ? error : NULL) && done;
     workspace->generation = dir->generation;

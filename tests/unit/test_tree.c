@@ -84,6 +84,19 @@ TEST(a_tree_file_comes_back_whole_or_not_at_all)
                                 sizeof(FileStat));
         }
 
+        GBytes *content = loaded->paths->loaded;
+        Entry *last = tree_entry(loaded, tree_size(loaded) - 1);
+        assert_true(tree_is_encoded_as(tree, content) && tree_is_encoded_as(loaded, content));
+        last->stat.ctime--;
+        assert_false(tree_is_encoded_as(loaded, content));
+        last->stat.ctime++;
+        last->path = "other";
+        assert_false(tree_is_encoded_as(loaded, content));
+        g_array_set_size(loaded->entries, tree_size(loaded) - 1);
+        assert_false(tree_is_encoded_as(loaded, content));
+        tree_add(tree, "more", ENTRY_FILE);
+        assert_false(tree_is_encoded_as(tree, content));
+
         g_autofree char *bytes = NULL;
         gsize size;
         assert_true(g_file_get_contents(file, &bytes, &size, NULL));
@@ -95,12 +108,58 @@ TEST(a_tree_file_comes_back_whole_or_not_at_all)
     unlink(file);
 }
 
+/* Its checksum is worked out by another thread. */
+TEST(a_large_tree_file_is_checked_too)
+{
+    g_autoptr(Tree) tree = tree_new();
+    for (guint i = 0; i < 50000; i++) {
+        g_autofree char *path = g_strdup_printf("%u/%u", i / 100, i);
+        tree_add(tree, path, ENTRY_FILE);
+    }
+    tree_finish(tree);
+    g_autofree char *file = NULL;
+    auto_fd int fd = g_file_open_tmp("berth-unit-XXXXXX", &file, NULL);
+    assert_true(tree_save(tree, file, NULL));
+    g_autoptr(Tree) loaded = tree_load(file);
+    assert_true(tree_equal(loaded, tree));
+    const Entry *dir = tree_find(loaded, "7");
+    assert_int_equal(tree_end_of(loaded, dir) - dir, 101);
+
+    gsize size;
+    g_autofree char *bytes = g_bytes_unref_to_data(tree_encode(tree), &size);
+    bytes[size - sizeof(Hash) - 2] ^= 1; /* in the last path */
+    assert_true(file_replace(file, bytes, size, NULL));
+    assert_null(tree_load(file));
+    unlink(file);
+}
+
+/* Sorted entries take a shortcut, which one that is out of order rules out. */
+TEST(sorted_entries_are_finished_as_others_are)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    for (int round = 0; round < 2000; round++) {
+        g_autoptr(Tree) sorted = random_tree(random);
+        guint place = (guint)g_rand_int_range(random, 0, (int)tree_size(sorted));
+        if (round % 2)
+            g_array_remove_index(sorted->entries, place);
+        else
+            tree_entry(sorted, place)->kind = g_rand_boolean(random) ? ENTRY_FILE : ENTRY_NONE;
+        g_autoptr(Tree) unsorted = tree_copy(sorted);
+        tree_add(unsorted, "", ENTRY_NONE);
+        tree_finish(sorted);
+        tree_finish(unsorted);
+        assert_true(tree_equal(sorted, unsorted));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finished_tree_is_sorted_and_has_its_directories),
         cmocka_unit_test(a_difference_turns_one_tree_into_the_other),
         cmocka_unit_test(a_tree_file_comes_back_whole_or_not_at_all),
+        cmocka_unit_test(a_large_tree_file_is_checked_too),
+        cmocka_unit_test(sorted_entries_are_finished_as_others_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
