@@ -8,6 +8,7 @@ core_sources = files(
   'base/hash.c',
   'base/json.c',
   'base/lock.c',
+  'base/memory.c',
   'base/mention.c',
   'base/observer.c',
   'base/parallel.c',

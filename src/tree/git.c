@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 
 struct Git {
     GPid pid;
@@ -117,6 +118,7 @@ static GBytes *read_back(int fd)
 {
     gsize size = (gsize)lseek(fd, 0, SEEK_CUR);
     char *data = g_malloc(size + 1);
+    memory_prepare(data, size);
     gssize read = fd_read_all(fd, data, size, 0);
     gsize done = (gsize)MAX(read, 0);
     data[done] = 0;

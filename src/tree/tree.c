@@ -2,13 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/memory.h"
 #include "base/path.h"
-
-enum {
-    HUGE_PAGE = 2 * 1024 * 1024
-};
 
 static Tree *tree_with(TreePaths *paths)
 {
@@ -36,13 +32,11 @@ Tree *tree_new_root(void)
     return tree;
 }
 
-/* Page faults are most of what a large array costs, and a huge page saves 511 of 512. */
+/* With room for a few more than the `count` that are expected. */
 static GArray *entries_new(guint count)
 {
-    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count);
-    gsize skipped = -(guintptr)entries->data % HUGE_PAGE, size = count * sizeof(Entry);
-    if (size >= skipped + HUGE_PAGE)
-        madvise(entries->data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), count + count / 8);
+    memory_prepare(entries->data, count * sizeof(Entry));
     return entries;
 }
 
@@ -171,7 +165,7 @@ void tree_finish(Tree *tree)
         g_qsort_with_data(all + sorted, (int)(count - sorted), sizeof *all, compare_with_data,
                           NULL); /* stable */
 
-    tree->entries = entries_new(count + count / 8);
+    tree->entries = entries_new(count);
     tree_add(tree, "", ENTRY_DIRECTORY);
     for (guint i = 0, j = sorted; i < sorted || j < count;)
         add_in_order(tree, j == count || (i < sorted && entry_compare(&all[i], &all[j]) <= 0)

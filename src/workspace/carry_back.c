@@ -219,9 +219,10 @@ gboolean workspace_put_away(Workspace *self, const Scope *scope, GError **error)
     WorkspaceDir *dir = self->dir;
     Sync sync = workspace_sync(self, scope);
     if (!dir->is_private) {
-        if (stage->tree_changed || !tree_is_encoded_as(self->synced, self->synced_saved))
+        gboolean is_saved = tree_is_encoded_as(self->synced, self->synced_saved);
+        if (stage->tree_changed || !is_saved)
             stage->draft->has_only_copies = sync_find_only_copies(&sync, NULL);
-        if (!workspace_save_synced(self, error) || !stage_save(stage, error))
+        if ((!is_saved && !workspace_save_synced(self, error)) || !stage_save(stage, error))
             return FALSE;
     }
     if (self->member >= 0)
