@@ -40,8 +40,9 @@ both_stages_and_shim = pytest.mark.usefixtures("stage_or_shim")
 def sanitizer_environment():
     if os.environ.get("BERTH_SANITIZED") != "1":
         return {}
-    defaults = {"ASAN_OPTIONS": "", "LSAN_OPTIONS": "", "UBSAN_OPTIONS": "print_stacktrace=1",
-                "G_SLICE": "always-malloc"}
+    # ASan's strstr() measures the whole text at each call, which makes g_strsplit() quadratic.
+    defaults = {"ASAN_OPTIONS": "intercept_strstr=0", "LSAN_OPTIONS": "",
+                "UBSAN_OPTIONS": "print_stacktrace=1", "G_SLICE": "always-malloc"}
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
 
 
@@ -132,7 +133,7 @@ class Directory:
         return self.spawn(*argv, **options).finish(input, status)
 
     def git(self, *args):
-        return self.host(*GIT, *args).stdout.strip()
+        return self.host(*GIT, "-c", "maintenance.auto=false", *args).stdout.strip()
 
     def berth(self, *args, **options):
         """Run berth with exactly these arguments."""
