@@ -28,7 +28,7 @@ static GArray *list_own_options(const CliCommand *command)
     if (command->takes & TAKES_JSON)
         g_array_append_val(options, ((CliOption){"json", NULL, "Print JSON"}));
     g_array_append_val(options, ((CliOption){"directory", "DIR", "Act as if started in DIR"}));
-    g_array_append_val(options, ((CliOption){"help", NULL, "Show a short help"}));
+    g_array_append_val(options, ((CliOption){"help", NULL, "Show help"}));
     if (command->takes & TAKES_SETTINGS)
         g_array_append_val(options, ((CliOption){"help-all", NULL, "Show all flags, in groups"}));
     return options;

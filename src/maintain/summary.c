@@ -6,6 +6,7 @@
 #include "base/dir.h"
 #include "base/path.h"
 #include "store/users.h"
+#include "store/volume.h"
 
 static void summary_free(gpointer data)
 {
@@ -91,6 +92,11 @@ static int compare_sizes(gconstpointer a, gconstpointer b)
     return strcmp(left->name, right->name);
 }
 
+static char *name_by_id(const char *id)
+{
+    return g_strdup(g_str_equal(id, VOLUME_ALL_PROJECTS) ? "(shared by all projects)" : id);
+}
+
 GPtrArray *summary_list(const Catalog *catalog)
 {
     GPtrArray *summaries = g_ptr_array_new_with_free_func(summary_free);
@@ -104,7 +110,7 @@ GPtrArray *summary_list(const Catalog *catalog)
         ProjectSummary *summary = g_hash_table_lookup(by_id, id);
         if (!summary) {
             summary = g_new(ProjectSummary, 1);
-            *summary = (ProjectSummary){.name = g_strdup(id), .items = g_ptr_array_new()};
+            *summary = (ProjectSummary){.name = name_by_id(id), .items = g_ptr_array_new()};
             g_ptr_array_add(summaries, summary);
             g_hash_table_insert(by_id, g_strdup(id), summary);
         }

@@ -26,7 +26,7 @@ KEYS = {
     "--ceiling internal": "ceiling: internal", "--record d": "record: [d]",
     "--record-write d": "record_write: [d]", "--clearance public": "clearance: public",
     "--net-ceiling internal": "net_ceiling: internal", "--record-mode live": "record_mode: live",
-    "--git-write": "git_write: true", "--follow": "follow: true",
+    "--git-write": "git_write: true", "--compiler-cache none": "compiler_cache: none",
     "--backend shim": "backend: shim", "--follows *.h": "follows: ['*.h']",
     "--system x": "system: x", "--remote-timeout 9s": "remote_timeout: 9s",
     f"--trusted-key ed25519:{'A' * 43}=": f"trusted_keys: ['ed25519:{'A' * 43}=']"}
