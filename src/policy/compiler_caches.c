@@ -106,6 +106,18 @@ static void find_in_compiler_variables(Policy *policy, GPtrArray *named)
     }
 }
 
+/* Adds to `named` the caches that start a value of the user's, as in --env CC="ccache gcc". */
+static void find_in_settings(const Settings *settings, GPtrArray *named)
+{
+    const Setting *setting;
+    for (guint i = 0; (setting = settings_next(settings, KEY_ENV, &i));) {
+        const char *value = strchr(setting->value, '=');
+        g_autofree char *first = value ? g_strndup(value + 1, strcspn(value + 1, " ")) : NULL;
+        if (first && compiler_caches_include(first))
+            strings_add_once(named, path_name(first));
+    }
+}
+
 /* Whether a compiler on PATH or in a variable is a link to the cache. */
 static gboolean replaces_compiler(const char *cache)
 {
@@ -180,6 +192,7 @@ void compiler_caches_add_rules(Policy *policy, const Settings *settings)
     g_autoptr(GPtrArray) named = strings_new();
     pass_wrappers(policy, is_off, named);
     find_in_compiler_variables(policy, named);
+    find_in_settings(settings, named);
 
     gboolean needs_volume = FALSE;
     g_auto(GStrv) caches = presets_list(ALL, "programs");

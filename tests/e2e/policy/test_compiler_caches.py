@@ -89,6 +89,7 @@ def test_volume_comes_only_where_a_cache_may_be_used(site):
                 {"CC": "/usr/lib/ccache/gcc"}, {"CMAKE_C_COMPILER_LAUNCHER": "ccache"},
                 {"CCACHE_DIR": site.home.path}):
         assert kind(project, env=env) == "compiler cache", env
+    assert kind(project, "--env", "CC=ccache gcc") == "compiler cache"
     assert kind(project, "--compiler-cache", "shared") == "shared compiler cache"
     for name in ("meson.build", "CMakeLists.txt"):
         assert kind(site.directory(f"with-{name}", {name: ""})) == "compiler cache"
@@ -172,6 +173,17 @@ def test_step_of_hits_is_known_by_its_headers_and_compiler(site, project, direct
     assert "U other" in upgraded.run("nm", "main.o").stdout
 
 
+def test_configure_step_is_adopted_only_where_its_cache_is(site):
+    launcher = shutil.copy(shutil.which("ccache"), site.root.mkdir("bin"))
+    site.env["PATH"] = f"{site.root / 'bin'}:/usr/bin"
+    script = "#!/bin/sh\nccache --version && echo 'all:' >Makefile\n"
+    project = site.repository("a", {".gitignore": "/Makefile\n", "configure": script})
+    project.run("./configure")
+    assert project.worktree("with").run("make").report["adopted"]
+    os.unlink(launcher)
+    assert not project.worktree("without").run("make", status=2).report["adopted"]
+
+
 def test_header_that_hides_another_is_noticed(project):
     project.run("make")
     hiding = project.worktree("hiding")
@@ -200,6 +212,9 @@ def test_sccache_from_cargos_config_hits_in_another_project(site, sccache):
         result = site.repository(name, CRATE).sh(build, flags=SHARED)
         assert json.loads(result.stdout)["stats"]["cache_hits"]["counts"] == expected
         assert "background" not in result.stderr
+    plain = site.directory("b").worktree("plain")
+    again = plain.run("cargo", "build", "--offline", "--release", env={"RUSTC_WRAPPER": ""})
+    assert "Compiling" not in again.stderr
 
 
 def test_runs_on_the_hosts_network_each_have_their_own_sccache_server(site, sccache):
