@@ -84,7 +84,7 @@ gboolean choice_sets_aside(ShareRequest *share_request, const Manifest *own)
     return FALSE;
 }
 
-/* Equal sources have equal summaries, and making one reads the whole tree. */
+/* Reuses the manifest's summary if no source has changed, as making one reads the whole tree. */
 void choice_summarize(ShareRequest *share_request, const Choice *choice)
 {
     g_autoptr(GArray) changes = choice->tree ? tree_diff(choice->tree, share_request->tree) : NULL;
@@ -106,7 +106,7 @@ gboolean choice_wants_more(const Choice *choice, const ShareRequest *share_reque
         if (share_request_asks_for(share_request, step))
             return FALSE;
     }
-    /* Many commands never become a step, so each asks once at a commit. */
+    /* Many commands never become a step, so each asks the remote only once for each commit. */
     const char *id = request->line ? request->line : request->tool;
     return !own ||
            (request->kind != STEP_OTHER && request->is_watched && !request->cleans &&

@@ -7,8 +7,8 @@
 #include "policy/presets.h"
 #include "share/tool.h"
 
-/* The directory of the topmost file that has one of the names, and that `maker` wrote; or, if that
- * is 0, that was read. NULL if there is none. */
+/* The directory of the topmost file that has one of the names, and that `maker` wrote or, if
+ * `maker` is 0, that was read. NULL if there is none. */
 static char *find_top(const Tree *tree, char *const *names, guint32 maker)
 {
     const char *top = NULL;
@@ -23,7 +23,7 @@ static char *find_top(const Tree *tree, char *const *names, guint32 maker)
     return top ? path_parent(top) : NULL;
 }
 
-/* The way from one directory of the tree to another. It never looks like an option. */
+/* The relative path from one directory of the tree to another. It never looks like an option. */
 static char *find_way(const char *from, const char *to)
 {
     GString *way = g_string_new(NULL);

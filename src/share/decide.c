@@ -5,7 +5,7 @@
 #include "share/reasons.h"
 #include "share/search.h"
 
-/* What the checkout had before its build took on a label that this run lacks. */
+/* The checkout's newest snapshot from before its build took on a label that this run lacks. */
 static Manifest *find_earlier_own(const ShareRequest *share_request)
 {
     const Store *store = share_request->store;

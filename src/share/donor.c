@@ -8,10 +8,10 @@ Donor *donor_open(const Store *store, const char *holder, const Summary *summary
     g_autoptr(Donor) donor = g_new0(Donor, 1);
     if (path_below(holder, store->project_dir))
         donor->manifest = manifest_load(store, holder);
-    else if ((donor->candidate = workspace_dir_visit(store, holder, NULL)) &&
-             donor->candidate->phase == PHASE_IDLE && !donor->candidate->is_replaced)
-        donor->manifest = workspace_dir_load_draft(donor->candidate);
-    if (!donor->manifest || (donor->candidate && !donor->manifest->has_news) ||
+    else if ((donor->locked_dir = workspace_dir_visit(store, holder, NULL)) &&
+             donor->locked_dir->phase == PHASE_IDLE && !donor->locked_dir->is_replaced)
+        donor->manifest = workspace_dir_load_draft(donor->locked_dir);
+    if (!donor->manifest || (donor->locked_dir && !donor->manifest->has_news) ||
         !g_str_equal(donor->manifest->project_dir, store->project_dir))
         return NULL;
     donor->distance = summary_min_distance(&donor->manifest->summary, summary);
@@ -21,7 +21,7 @@ Donor *donor_open(const Store *store, const char *holder, const Summary *summary
 void donor_free(Donor *donor)
 {
     g_clear_pointer(&donor->manifest, manifest_free);
-    g_clear_pointer(&donor->candidate, workspace_dir_free);
+    g_clear_pointer(&donor->locked_dir, workspace_dir_free);
     g_clear_pointer(&donor->tree, tree_free);
     g_free(donor);
 }
@@ -39,8 +39,8 @@ gboolean donor_is_whole(const Store *store, Donor *donor)
     if (!donor->wholeness)
         donor->wholeness =
             donor_load_tree(donor) && manifest->lists_outputs &&
-                    (donor->candidate ? census_finds(manifest->dir, donor->tree)
-                                      : durable_is_intact(store, &manifest->written)) &&
+                    (donor->locked_dir ? census_finds(manifest->dir, donor->tree)
+                                       : durable_is_intact(store, &manifest->written)) &&
                     census_holds(store, manifest)
                 ? 1
                 : -1;
@@ -59,8 +59,8 @@ static int compare(gconstpointer left, gconstpointer right, gpointer line)
     if (of_a && of_a->grown != of_b->grown)
         return of_a->grown > of_b->grown ? -1 : 1;
     /* A draft would have to be sealed first. */
-    if (of_a && !a->candidate != !b->candidate)
-        return a->candidate ? 1 : -1;
+    if (of_a && !a->locked_dir != !b->locked_dir)
+        return a->locked_dir ? 1 : -1;
     return (a->manifest->made < b->manifest->made) - (a->manifest->made > b->manifest->made);
 }
 

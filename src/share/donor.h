@@ -5,24 +5,24 @@
 
 typedef struct {
     Manifest *manifest;
-    WorkspaceDir *candidate; /* if it is a draft: its directory, locked */
-    Tree *tree;              /* NULL until it is loaded */
-    guint distance;          /* at least so many of its sources differ from the checkout's */
-    int wholeness;           /* 0 until it is known */
+    WorkspaceDir *locked_dir; /* the locked directory, if the donor is a draft */
+    Tree *tree;               /* NULL until it is loaded */
+    guint distance;           /* at least this many sources differ from the checkout's */
+    int wholeness;            /* caches donor_is_whole(); 0 until that is known */
 } Donor;
 
-/* `holder` is the directory of a snapshot or a workspace. NULL if that has nothing to give now. */
+/* `holder` is the directory of a snapshot or a workspace. Returns NULL if it has nothing to adopt
+ * now. */
 Donor *donor_open(const Store *store, const char *holder, const Summary *summary);
 void donor_free(Donor *donor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Donor, donor_free)
 
-/* NULL if it is lost or damaged. */
+/* NULL if the tree is lost or damaged. */
 const Tree *donor_load_tree(Donor *donor);
 
-/* Whether all its files are there as they were written. This looks at each of them. */
+/* Whether all the donor's files are as they were written. This examines each of them. */
 gboolean donor_is_whole(const Store *store, Donor *donor);
 
-/* Puts the nearest first, and of those the newest. With a `line`, that is the one whose step of
- * this line grew last; and where several have the same work, the one that is cheapest to stand on.
- */
+/* Sorts the nearest donor first, then the newest. With a `line`, the newest is the donor whose step
+ * of that line grew last. Among donors with the same work, the cheapest to use comes first. */
 void donors_sort(GPtrArray *donors, const char *line);

@@ -25,7 +25,7 @@ static void add_variable(json_t *fingerprint, GStrv build, const char *name, con
         set_digest(json_object_get(fingerprint, "env"), name, value);
 }
 
-/* Denies and the record have conditions of their own. */
+/* Denies and the record are left out, as the rule checks them separately. */
 static void add_grant(json_t *grants, const Rule *rule)
 {
     if (g_str_has_prefix(rule->origin, ORIGIN_DEFAULT) ||

@@ -1,5 +1,5 @@
-/* What a step is known by, beside its line: an object of parts, each an object of names and values.
- * The values of variables and grants are digests. */
+/* A step's fingerprint: the settings that it ran with. It is a JSON object of parts, each of which
+ * maps names to values. The values of variables and grants are digests. */
 #pragma once
 
 #include "base/json.h"
@@ -11,7 +11,7 @@ json_t *fingerprint_new(const Store *store, const Policy *policy, const GPtrArra
 
 char *fingerprint_id(const json_t *fingerprint);
 
-/* The alphabetically first name that one object lacks or gives another value, or NULL. */
+/* The alphabetically first name that one JSON object lacks or gives another value, or NULL. */
 const char *fingerprint_first_difference(json_t *a, json_t *b);
 
 /* The first part in which `there` differs, or NULL; sets *name. With `may_have_more`, `here` may

@@ -68,8 +68,7 @@ gboolean inputs_may_add(const Entry *entry)
            !output_is_log(entry);
 }
 
-/* Whether the step has listed the directory in which a new one, `dir` or one above, has appeared.
- */
+/* Whether the step has listed the directory in which `dir`, or a new parent of it, has appeared. */
 static gboolean is_newly_listed(const Tree *inputs, const char *dir)
 {
     g_autofree char *above = g_strdup(dir);

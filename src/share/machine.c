@@ -100,7 +100,7 @@ char *machine_find_mismatch(const json_t *here, const json_t *there, const char 
     return NULL;
 }
 
-/* Listing packages takes a run's time several times over, so the answer is kept for as long as
+/* Listing packages takes several times as long as a run, so the answer is cached for as long as
  * their database and the boot are the same. */
 static json_t *recall_machine(const Store *store)
 {

@@ -1,11 +1,12 @@
-/* What has to agree between two machines, beyond the key. */
+/* What has to agree between two machines, beyond the fingerprint. */
 #pragma once
 
 #include "base/json.h"
 #include "policy/settings.h"
 #include "store/manifest.h"
 
-/* An object with "system", the development packages' versions by name, and "cpu", its features. */
+/* A JSON object with "system", the development packages' versions by name, and "cpu", its
+ * features. */
 json_t *machine_describe(const Settings *settings, GError **error);
 
 /* Why outputs that were made `there` are of no use `here`; NULL if they are. Sets *part. */

@@ -2,7 +2,7 @@
 
 #include "share/tool.h"
 
-/* A copy may have kept an older time than that of its making. */
+/* A copied file may have an mtime from before it was made. */
 static gint64 find_oldest(const Step *step, const Tree *own)
 {
     gint64 oldest = G_MAXINT64;

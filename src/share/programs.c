@@ -67,7 +67,7 @@ static char *find_on_host(const Policy *policy, const char *path)
 
 typedef struct {
     const Policy *policy;
-    GHashTable *on_path; /* what the last parts of the started programs lead to */
+    GHashTable *on_path; /* where PATH finds the base names of the started programs */
     GStrv search_path;
     GStrv launchers;
     gboolean keeps_paths;
@@ -75,7 +75,8 @@ typedef struct {
     json_t *unknown;
 } Naming;
 
-/* What lies in the workspace is an input, and what a command has put in /tmp is its own. */
+/* A program in the workspace is an input instead, and one in /tmp was made by the command
+ * itself. */
 static void name_program(const Naming *naming, const char *path)
 {
     const Rule *rule = rules_find(naming->policy->rules, path);
@@ -98,7 +99,8 @@ static void name_program(const Naming *naming, const char *path)
         g_hash_table_insert(naming->paths, g_strdup(escaped), g_strdup(host));
 }
 
-/* A launcher may start another version here, while the one that it started there is here too. */
+/* A version manager may pick another version here, even if the donor's version is installed here
+ * too. */
 static void add_selected(const Policy *policy, const GPtrArray *names, GHashTable *paths)
 {
     g_autoptr(GHashTable) selected = paths_new();

@@ -1,17 +1,17 @@
-/* The programs that a step ran, as an object from their names to the digests of their content. A
- * name is one that PATH resolves, an absolute path inside, or a toolchain's selection. */
+/* The programs that a step ran, as a JSON object from their names to the digests of their content.
+ * A name is one that PATH resolves, an absolute path inside, or a toolchain's selection. */
 #pragma once
 
 #include "base/json.h"
 #include "policy/policy.h"
 #include "store/store.h"
 
-#define PROGRAM_UNKNOWN "?" /* the digest of one that cannot be found from outside */
+#define PROGRAM_UNKNOWN "?" /* the digest of a program that cannot be found from outside */
 
-/* From the paths of programs by name to their digests by name. */
+/* Maps each name in `paths` to the digest of the program at its path. */
 json_t *programs_hash(const Store *store, GHashTable *paths);
 
-/* `started` is a set of paths inside; without one, the presets' programs stand in. With
+/* `started` is a set of paths inside; if it is NULL, the presets' programs are used. With
  * `keeps_paths`, where a program was found counts as well. */
 json_t *programs_describe(const Store *store, const Policy *policy, GHashTable *started,
                           gboolean keeps_paths);

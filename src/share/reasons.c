@@ -7,7 +7,7 @@
 
 static const struct {
     const char *part;
-    const char *before; /* the subject, if there is one */
+    const char *before; /* the text before the subject, if there is one */
     const char *after;
 } WORDS[] = {
     [MISS_NONE] = {"distance", "another is at least as close", ""},
@@ -51,7 +51,8 @@ static char *describe_fingerprint(const Ruling *ruling, const json_t *here, cons
                                    : "has another value here");
 }
 
-/* The entry that would allow the change: all files of a kind, unless it is a build file. */
+/* The glob for `follows` that would allow the change: all files of a kind, unless it is a build
+ * file. */
 static char *suggest_glob(const char *path)
 {
     const char *name = path_name(path), *suffix = strrchr(name, '.');

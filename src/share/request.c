@@ -14,9 +14,9 @@ typedef struct {
     const Plain *plain;
     const char *workspace;
     char *source;
-    GPtrArray *settings; /* they make it another step */
-    GPtrArray *targets;  /* they only make it another command */
-    GPtrArray *goals;    /* they may be either */
+    GPtrArray *settings; /* arguments that make another step */
+    GPtrArray *targets;  /* arguments that make another command of the same step */
+    GPtrArray *goals;    /* arguments that may be either */
     guint positionals;
     gboolean is_never_shared;
 } Arguments;
@@ -75,7 +75,8 @@ static void take_positional(Arguments *args, const char *word)
     request->names_packages |= g_str_equal(meaning, "recorded");
 }
 
-/* Splits -Cdir, --directory=dir and -C dir alike. Returns how many further words it takes. */
+/* Splits -Cdir, --directory=dir and -C dir alike. Returns how many further words the option
+ * takes. */
 static guint split_option(const char *tool, char *const *word, char **option, const char **value)
 {
     gboolean is_long = (*word)[1] == '-';
@@ -91,7 +92,7 @@ static guint split_option(const char *tool, char *const *word, char **option, co
     return word[1] && g_ascii_isdigit(*word[1]) && presets_list_has(tool, "counted", *word);
 }
 
-/* The words of its name after the program's, less an alias. */
+/* The words of the request's name that follow the program's, without an alias. */
 static const char *find_words(const Request *request)
 {
     const char *words = strchr(request->name, ' ');
@@ -174,7 +175,8 @@ static char *name_words(const char *start, const GPtrArray *words)
     return hash_to_id(hasher_finish(&hasher));
 }
 
-/* What stands for the tool in a line: one word for all that build a configured directory. */
+/* The word for the tool in a line. It is the same for all tools that build a configured
+ * directory. */
 static char *name_program(const Arguments *args)
 {
     const Request *request = args->request;
@@ -225,7 +227,7 @@ static void name_step(const Arguments *args)
         request->line = g_steal_pointer(&line);
 }
 
-/* NULL if it starts no tool of the presets. */
+/* NULL if the command starts no tool of the presets. */
 static Request *read_tool(const Plain *plain, const char *workspace)
 {
     char *name = NULL;
@@ -284,7 +286,8 @@ static char *name_script(const Spelling *spelling, const char *workspace)
     return name_words("script", words);
 }
 
-/* `first` is what its first command is, if all that follow are tools that install nothing. */
+/* `first` is the request of the script's first command, if all later commands are tools that
+ * install nothing. */
 static Request *read_script(const Spelling *spelling, Request *first, char *const *argv,
                             const char *workspace)
 {

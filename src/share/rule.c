@@ -36,7 +36,7 @@ static Ruling judge_snapshot(const Manifest *snapshot, gboolean with_outputs,
         return miss(MISS_REAL_PATHS, NULL);
     if (snapshot->made < MAX(is_mine ? adopter->reset_at : 0, adopter->project_reset_at))
         return miss(MISS_RESET, NULL);
-    /* Outputs may hold whatever their maker could read. */
+    /* Outputs may hold anything that their step could read. */
     for (guint i = 0; with_outputs && i < adopter->denied->len; i++)
         if (!strings_contain(snapshot->denied, adopter->denied->pdata[i]))
             return miss(MISS_DENY, adopter->denied->pdata[i]);
@@ -164,7 +164,8 @@ static Ruling judge_places(const Candidate *candidate, const Adopter *adopter, R
     for (const char *path; (path = tree_walk_next(&walk));) {
         const Entry *theirs = rule_brings(step, fit.keeps_results, walk.at[0]) ? walk.at[0] : NULL;
         Miss reason = walk.at[1] ? judge_place(candidate, adopter, theirs, walk.at[1]) : MISS_NONE;
-        /* It would have to be dated later, and then the step here serves as well. */
+        /* The file would have to be dated later, and then adopting gains nothing over the step
+         * here. */
         if (!reason && is_here && entry_is_file(walk.at[2]) && entry_has(walk.at[2], INPUT_READ) &&
             adopter->pending && g_hash_table_contains(adopter->pending, path) &&
             step->kind != STEP_DEPENDENCIES && !adopter->is_setting_aside)

@@ -39,41 +39,41 @@ typedef enum {
 
 typedef struct {
     const Manifest *snapshot;
-    const Step *step; /* NULL asks only whether its sources may be stood on */
+    const Step *step; /* NULL asks only whether the snapshot may be a floor */
     const Tree *tree; /* the snapshot's; with it, the step's inputs have been loaded */
 } Candidate;
 
 /* The checkout that would adopt. */
 typedef struct {
-    const Request *request; /* NULL if the step would come unasked */
+    const Request *request; /* NULL if the command does not ask for this step */
     const json_t *fingerprint;
     const json_t *programs; /* what the names of the step's programs lead to */
     const char *system;
-    const char *checkout_id; /* NULL if it is to have only what any checkout may */
-    gint64 reset_at;         /* its own snapshots count from then on */
-    gint64 project_reset_at; /* and all others */
+    const char *checkout_id; /* NULL to allow only what any checkout may adopt */
+    gint64 reset_at;         /* the checkout's own snapshots count from this time on */
+    gint64 project_reset_at; /* all other snapshots count from this time on */
     gint64 now;
     const GPtrArray *denied;
     const GPtrArray *trusted;
     const Clearance *clearance;
     Findings here;             /* the inputs of its steps have been loaded, or are lost */
     GHashTable *pending;       /* the paths whose change another of its steps has yet to see */
-    gboolean is_setting_aside; /* what the same step has compiled here goes in any case */
+    gboolean is_setting_aside; /* the same step's compiled outputs here are dropped in any case */
 } Adopter;
 
 typedef struct {
     Miss miss;
-    const char *part;    /* of the key, for MISS_FINGERPRINT */
+    const char *part;    /* the part of the fingerprint, for MISS_FINGERPRINT */
     const char *subject; /* the input, program, variable or glob that it is about; or NULL */
-    guint distance;      /* the inputs that differ */
+    guint distance;      /* how many inputs differ */
     gboolean keeps_results;
 } Ruling;
 
-/* Without a taker, it says whether anyone could adopt the step. Without the offer's tree, it leaves
- * out what depends on files. */
+/* Without an adopter, says whether anyone could adopt the step. Without the candidate's tree, skips
+ * the conditions that depend on files. */
 Ruling rule_judge(const Candidate *candidate, const Adopter *adopter);
 
-/* Whether an adoption brings this entry of the offer's tree. */
+/* Whether an adoption brings this entry of the candidate's tree. */
 gboolean rule_brings(const Step *step, gboolean keeps_results, const Entry *entry);
-/* Whether that may take the place of `mine`. If not, and the rule holds, `mine` stays. */
+/* Whether `theirs` may take the place of `mine`. If not, and the rule holds, `mine` stays. */
 gboolean rule_replaces(const Step *step, const Entry *theirs, const Entry *mine);

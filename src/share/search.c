@@ -19,13 +19,13 @@ typedef struct {
     Choice *choice;
     const Tree *synced;
     GPtrArray *listed;
-    json_t *unasked; /* what is passed over of the steps that would come unasked */
+    json_t *unasked; /* why steps that the command does not ask for were passed over */
 
     /* The workspace as the adoptions so far would leave it. NULL until it is needed. */
     Tree *tree;
     GPtrArray *steps;      /* not owned */
-    Step *strangers;       /* stands for whatever made outputs that no step answers for */
-    gboolean is_unsettled; /* the user has changed outputs, which the workspace has yet to learn */
+    Step *strangers;       /* stands for the maker of outputs that no step owns */
+    gboolean is_unsettled; /* the user has changed outputs, and they are not synced in yet */
 } Search;
 
 static gboolean is_changed_by_user(const Entry *synced, const Entry *host)
@@ -66,7 +66,8 @@ static void survey(Search *search)
     }
 }
 
-/* Of the checkout's own steps, but for `line` (may be NULL) and those that are replaced already. */
+/* The pending changes of the checkout's own steps, except for `line` (may be NULL) and those that
+ * are replaced already. */
 static GHashTable *find_pending(const Search *search, const char *line)
 {
     const Manifest *own = search->choice->manifest;
@@ -90,7 +91,8 @@ static Donor *open_donor(ShareRequest *share_request, Choice *choice, const char
     return donor;
 }
 
-/* Those that are listed with a step of this line or, if that is NULL, of this kind. */
+/* The donors that the step index lists with a step of this line or, if `line` is NULL, of this
+ * kind. */
 static GPtrArray *list_donors(Search *search, StepKind kind, const char *line)
 {
     GPtrArray *donors = g_ptr_array_new();
@@ -190,7 +192,7 @@ static guint count_read(const Step *step)
     return count;
 }
 
-/* Lower is better. Of chains of installs, the longer one has all that the shorter has. */
+/* Lower is better. Of two chains of installs, the longer one has all that the shorter has. */
 static gint64 rank(const Step *step, guint distance, gboolean keeps_results)
 {
     return step->kind == STEP_DEPENDENCIES
@@ -198,7 +200,7 @@ static gint64 rank(const Step *step, guint distance, gboolean keeps_results)
                : distance * 2LL + !keeps_results;
 }
 
-/* What another's step has to beat. */
+/* The rank that another checkout's step has to beat. */
 static gint64 rank_own(const Search *search, const Step *own)
 {
     if (!own || search->choice->sets_aside)
@@ -309,7 +311,8 @@ static gboolean try_asked(Search *search, const Donor *only)
            try_line(search, request->line, only);
 }
 
-/* A configure step that has passed files on to a build is whole only together with that. */
+/* A configure step that has passed files on to a build is complete only together with that
+ * build. */
 static gboolean try_configure(Search *search, Donor *donor, Step *step, const Ruling *ruling)
 {
     g_autoptr(Tree) before = tree_copy(search->tree);
@@ -411,14 +414,15 @@ void search_steps(ShareRequest *share_request, Choice *choice, const Tree *synce
     g_clear_pointer(&search.strangers, step_free);
 }
 
-/* A reset or --cold is about outputs, so the sources of what the checkout forgot still serve. Only
- * a bottom layer does, or each cold start would keep one more forgotten build on disk. */
+/* A reset or --cold is about outputs, so a snapshot that the checkout has forgotten may still
+ * supply sources. Only a bottom layer may, or each cold start would keep one more forgotten build
+ * on disk. */
 static gboolean may_be_floor(const ShareRequest *share_request, const Manifest *snapshot,
                              Adopter adopter)
 {
     if (snapshot->below->len == 0 && snapshot->shared && !*snapshot->signer)
         adopter.reset_at = 0;
-    /* A workspace takes on the signer of its floor, and --cold is the way to be rid of one. */
+    /* A workspace takes on the signer of its floor, and --cold is the way to be rid of a signer. */
     return !(share_request->is_cold && *snapshot->signer) &&
            !rule_judge(&(Candidate){.snapshot = snapshot}, &adopter).miss;
 }

@@ -3,7 +3,7 @@
 
 #include "share/choice.h"
 
-/* Fills in all of the choice but the checkout's own part. */
+/* Fills in the choice, except for the checkout's own manifest and tree. */
 void search_steps(ShareRequest *share_request, Choice *choice, const Tree *synced);
 
 /* The snapshot whose sources are nearest, for a checkout that starts from nothing; or NULL. */

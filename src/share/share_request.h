@@ -9,13 +9,13 @@ typedef struct {
     const Settings *settings;
     const Policy *policy;
     Request *request;         /* NULL if the command is not known yet */
-    const GPtrArray *trusted; /* keys; if there are any, one must have signed what was pulled */
+    const GPtrArray *trusted; /* public keys; if any, one must have signed what was pulled */
     const Tree *tree;
     const char *head; /* the commit that is checked out, or "" */
     json_t *fingerprint;
     Summary summary; /* of the tree; set by decide_start() */
     gboolean is_cold;
-    gboolean only_shared; /* not even the checkout's own, if it was made under --no-share */
+    gboolean only_shared; /* take nothing made under --no-share, even the checkout's own */
     gboolean only_own;
     gboolean has_asked_remote;
 
@@ -31,7 +31,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShareRequest, share_request_clear)
 
 /* The id of this machine's development packages. */
 const char *share_request_system(ShareRequest *share_request);
-/* What the names of the step's programs, and of those asked for before, lead to here. */
+/* The digests that the names of the step's programs have here, together with those of earlier
+ * calls. */
 const json_t *share_request_programs(ShareRequest *share_request, const Step *step);
 
 /* The checkout as the rule sees it, without its workspace. `step` (may be NULL) is the one that is

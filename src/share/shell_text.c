@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#define PROCESSORS "$(nproc)" /* only ever a job count */
+#define PROCESSORS "$(nproc)" /* only ever a number of processes */
 #define ENDS_WORD " \t\n;&|>"
 #define HAS_MEANING "$`()<*?[{~!"
 
@@ -16,7 +16,7 @@ static void command_free(gpointer data)
     g_free(command);
 }
 
-/* NULL unless it is plain text. */
+/* NULL unless the word is plain text. */
 static char *read_word(const char **text)
 {
     g_autoptr(GString) word = g_string_new("");

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     GPtrArray *words;   /* with a NULL after the last */
     GPtrArray *targets; /* the files that its output is sent to */
-    Joint joint;        /* what follows it */
+    Joint joint;        /* what follows the command */
 } ShellCommand;
 
 /* The ShellCommands; NULL if the text expands or reads anything, or has other syntax. */

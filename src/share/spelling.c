@@ -46,7 +46,7 @@ gboolean spelling_is_shell(const char *program)
     return is_listed("shells", program);
 }
 
-/* The wrapper's options that take a value; NULL if it is none. */
+/* The wrapper's options that take a value; NULL if the program is no wrapper. */
 static GStrv find_wrapper(const char *program)
 {
     g_auto(GStrv) wrappers = presets_list("spelling", "wrappers");
@@ -78,7 +78,7 @@ static char *const *take_assignments(char *const *argv, GPtrArray *variables)
     return argv;
 }
 
-/* The command that a wrapper starts; NULL if this is none, or its options may matter. */
+/* The command that a wrapper starts; NULL if `argv` is no wrapper, or its options may matter. */
 static char *const *unwrap(char *const *argv, GPtrArray *variables)
 {
     g_auto(GStrv) options = find_wrapper(*argv);

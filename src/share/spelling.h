@@ -6,12 +6,12 @@
 typedef struct {
     GStrv argv;
     char *dir;            /* relative to the workspace */
-    GPtrArray *variables; /* NAME=VALUE, set for it alone */
+    GPtrArray *variables; /* NAME=VALUE, set for this command alone */
 } Plain;
 
 typedef struct {
     GPtrArray *commands;   /* of Plain, in order; never empty */
-    gboolean hides_status; /* the exit status need not be that of every one of them */
+    gboolean hides_status; /* the exit status may hide that one of the commands failed */
 } Spelling;
 
 /* `dir` is relative to `workspace`, the path of the checkout inside. Shell text that does more than
@@ -24,5 +24,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spelling, spelling_clear)
 char *spelling_resolve(const char *path, const char *dir, const char *workspace);
 
 gboolean spelling_is_shell(const char *program);
-/* A wrapper or a filter, which has no part in what a command makes. */
+/* Whether the program is a wrapper or a filter, which has no part in what a command makes. */
 gboolean spelling_is_bystander(const char *program);

@@ -138,7 +138,8 @@ char *const *files_list(FileList list)
     return lists[list];
 }
 
-/* These run for every file of a tree, and most globs end in a letter that the name does not. */
+/* This runs for every file of a tree, so it first compares last letters, which rules out most
+ * globs. */
 gboolean files_have(FileList list, const char *path)
 {
     const char *name = path_name(path);

@@ -3,13 +3,14 @@
 
 #include "store/step.h"
 
-/* The tool that a command starts, or NULL. Sets *name to the words that say so, and adds all
- * other words of `argv` to `rest`, which does not own them; *leading of them came among those. */
+/* The tool that a command starts, or NULL. Sets *name to the words that name the tool, and adds all
+ * other words of `argv` to `rest`, which does not own them. *leading is how many of those came
+ * before the name's last word. */
 char *tool_find(char *const *argv, char **name, GPtrArray *rest, guint *leading);
 
 /* The tools to which any of `programs`, a set of paths, belongs. */
 GPtrArray *tools_among(GHashTable *programs);
-/* Those whose caches are shared. */
+/* The tools whose caches are shared. */
 GPtrArray *tools_with_caches(void);
 
 StepKind tool_kind(const char *tool);
@@ -36,14 +37,14 @@ typedef enum {
 char *const *files_list(FileList list);
 /* Whether the last part of `path` is on the list. */
 gboolean files_have(FileList list, const char *path);
-/* Whether any part is. */
+/* Whether any part of `path` is on the list. */
 gboolean files_have_above(FileList list, const char *path);
 
 gboolean output_is_log(const Entry *entry);
-/* A log, a secret or a database. */
+/* Whether the output is a log, a secret or a database. */
 gboolean output_is_private(const Entry *entry);
 gboolean output_is_note(const Entry *entry);
-/* A file, or a directory that counts as one. */
+/* Whether the entry is an output file, or an output directory that counts as one file. */
 gboolean output_is_thing(const Entry *entry);
 gboolean output_is_dependencies(const Entry *entry);
 

@@ -15,8 +15,8 @@
 /* What a walk from "/" down to a path found. */
 typedef struct {
     char *nearest; /* the deepest part that exists */
-    guint64 inode; /* of that */
-    char *point;   /* of the mount that it is on */
+    guint64 inode; /* the inode of `nearest` */
+    char *point;   /* the mount point above `nearest` */
     guint64 mount;
     json_t *filesystem;
 } Walk;
@@ -40,7 +40,8 @@ static json_t *read_uuid(int root)
     return json_string(text);
 }
 
-/* The mounted directory is part of it: another directory of one disk may be bound in its place. */
+/* Identifies a filesystem. The mounted directory counts too: another directory of one disk may be
+ * bound in its place. */
 static json_t *identify(int root, const struct statx *st)
 {
     struct statfs fs;
@@ -105,8 +106,8 @@ static char *read_source(const Walk *walk)
     return NULL;
 }
 
-/* Ties a path to an id, so that a damaged path is not taken for that of a checkout that has gone.
- */
+/* Binds a path to an id, so that a damaged path is not taken for that of a checkout that has
+ * gone. */
 static char *bind_path(const char *id, const char *root)
 {
     g_autofree char *text = g_strconcat(id, " ", root, NULL);
@@ -171,7 +172,7 @@ static gint64 find_last_write(const char *dir)
     return last;
 }
 
-/* If this cannot be shown, a younger .git may be the checkout's first. */
+/* Whether the checkout is known to have had git. If not, a younger .git may be its first. */
 static gboolean had_git(const char *dir)
 {
     static const char *const parts[] = {"draft", "base"};
@@ -295,8 +296,8 @@ static Presence prove(const json_t *anchor, const char *dir, char **moved, GErro
     return *moved ? prove_at(anchor, dir, *moved, error) : PRESENCE_GONE;
 }
 
-/* With the user's own rights, not those that a user namespace lends: a directory that they have
- * closed is not to be looked behind. */
+/* Looks with the user's own rights, not those of a user namespace, so a directory that the user has
+ * closed stays closed. */
 Presence anchor_prove(const json_t *anchor, const char *dir, char **moved, char **reason)
 {
     g_autoptr(GError) doubt = NULL;

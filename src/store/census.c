@@ -57,7 +57,7 @@ gboolean census_holds(const Store *store, const Manifest *snapshot)
     for (guint i = 0; !snapshot->is_copy && i < snapshot->below->len; i++) {
         g_autofree char *dir = snapshot_dir(snapshot->project_dir, snapshot->below->pdata[i]);
         g_autoptr(Manifest) lower = manifest_load(store, dir);
-        /* A workspace that an earlier release began stands on layers without one. */
+        /* Layers that an earlier release sealed have no census. */
         if (!lower || (*lower->census && !layer_holds(lower)))
             return FALSE;
     }

@@ -10,6 +10,6 @@ char *census_take(const char *dir);
 /* Whether the writable layer of the draft in `dir` has the files that its tree says. */
 gboolean census_finds(const char *dir, const Tree *tree);
 
-/* Whether its layer, unless it is a draft's, and those that it stands on are as they were sealed.
- */
+/* Whether the snapshot's layer (not checked for a draft) and the layers below are as they were
+ * sealed. */
 gboolean census_holds(const Store *store, const Manifest *snapshot);

@@ -1,4 +1,4 @@
-/* Which layers survived the machine's last stop.
+/* Tells which layers survived the machine's last stop.
  *
  * A run flushes nothing. Instead a detached process syncs the store's filesystem a few seconds
  * later, then notes how far into this boot everything is on disk. After a restart, a layer is

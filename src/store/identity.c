@@ -14,12 +14,12 @@
 #define MAGIC_ZFS 0x2fc12fc1
 #define MAGIC_BCACHEFS 0xca451a4e
 
-/* How far the numbers of a file can be believed. Records hold these values. */
+/* How far a file's inode number and birth time can be believed. These values are stored on disk. */
 typedef enum {
     FOOTING_LOOSE = 0,  /* a remount may change them, as with FAT and FUSE */
     FOOTING_FIRM = 1,   /* they last as long as the file */
     FOOTING_LAYER = 2,  /* on overlayfs, which may number its inodes anew */
-    FOOTING_MERGED = 3, /* the same, and it may be a copy of something in a lower layer */
+    FOOTING_MERGED = 3, /* on overlayfs, and possibly a copy from a lower layer */
 } Footing;
 
 static Footing find_footing(int fd, const struct statx *st)
@@ -80,7 +80,7 @@ static void add_git(json_t *identity, int root)
     g_autoptr(json_t) entry = fd < 0 ? NULL : read_mark(fd, &st);
     if (!entry)
         return;
-    /* What is mounted there may only be covering the checkout's own. */
+    /* A mount here may only be covering the checkout's own .git. */
     if (st.stx_attributes & STATX_ATTR_MOUNT_ROOT)
         json_object_set_new(entry, "footing", json_integer(FOOTING_LOOSE));
     g_autofree char *line = S_ISREG(st.stx_mode) ? read_line_at(root, ".git") : NULL;
@@ -143,8 +143,8 @@ Likeness identity_compare(const json_t *then, const json_t *now)
     Likeness root = compare_part(then, now, "root");
     if (!json_object_get(then, "git"))
         return root;
-    /* Either may be replaced alone: a worktree's repository can move to another disk, and git can
-     * move a submodule's directory out and leave a file. */
+    /* The .git entry and the git directory may each be replaced alone: a worktree's repository can
+     * move to another disk, and git can move a submodule's directory out and leave a file. */
     Likeness entry = compare_part(then, now, "entry"), dir = compare_part(then, now, "git");
     Likeness git = MIN(entry, dir);
     return git <= LIKENESS_LIKELY ? root : MAX(root, git);

@@ -54,8 +54,8 @@ char *index_find_unchanged(const Store *store, const char *root, const json_t *i
     return anchor && anchor_is_exactly(anchor, root, identity) ? g_steal_pointer(&dir) : NULL;
 }
 
-/* Whether the recorded checkout has left `path`. If it has not, a directory that looks the same is
- * a snapshot or a bind mount of it. */
+/* Whether the known checkout has left `path`. If it has not, a directory that looks the same is a
+ * filesystem snapshot or a bind mount of it. */
 static gboolean has_left(const char *path, const json_t *recorded)
 {
     g_autoptr(json_t) there = identity_read_path(path);
@@ -63,7 +63,7 @@ static gboolean has_left(const char *path, const json_t *recorded)
                  : errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
 }
 
-/* `unrecorded` is the answer for a directory that has lost all its records. */
+/* `unrecorded` is the answer for a directory that has lost all its metadata. */
 static gboolean belongs(const char *dir, const char *root, const json_t *identity,
                         gboolean unrecorded)
 {

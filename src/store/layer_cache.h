@@ -9,8 +9,9 @@ typedef struct {
     int lock;
 } CachedLayer;
 
-/* The directory for a repository's shelves of one kind. They are not shared across a project: berth
- * takes git's word for an object's content, and another clone's could lie. */
+/* The directory for a repository's cached layers of one kind. Clones of a project do not share
+ * them: berth takes git's word for the content of a git object, and another clone's could be
+ * forged. */
 char *layer_cache_dir(const Store *store, const char *kind, const Checkout *checkout);
 
 /* NULL if there is none at `dir`, or it did not survive a restart. */
@@ -24,7 +25,7 @@ CachedLayer *layer_cache_put(const Store *store, const char *built, const char *
 /* The directories in `parent`, the last used first. */
 GPtrArray *layer_cache_list(const char *parent);
 
-/* Deletes those beyond the `kept` last used, unless they are in use. */
+/* Deletes the cached layers in `parent` that are not in use, except the `kept` last used. */
 void layer_cache_trim(const Store *store, const char *parent, guint kept);
 
 void cached_layer_free(CachedLayer *cached);

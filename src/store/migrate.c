@@ -23,7 +23,7 @@ static gboolean move(const char *from, const char *to, GError **error)
            (rename(from, to) == 0 || error_errno(error, "cannot move '%s'", from));
 }
 
-/* A state's lock file had the phase of its one run, and what a successor needed to finish it. */
+/* A state's lock file had the phase of its one run, and the data for recovery after a kill. */
 static gboolean convert_killed_run(const char *state, char phase, json_t *metadata, GError **error)
 {
     json_t *run = json_object_get(metadata, "run");

@@ -94,8 +94,8 @@ static gboolean lend_empty_repository(const Store *store, Checkout *checkout, GE
                                      file_replace(file, head, strlen(head), error));
 }
 
-/* The project of the checkout while it has no git. One whose id is from its path keeps the project
- * that was from its path too. */
+/* The project of the checkout while it has no git. A checkout whose id comes from its path keeps
+ * the project id that came from that path. */
 static char *name_plain_project(const Store *store, const json_t *old)
 {
     if (*json_get_string(old, "project"))
@@ -115,8 +115,8 @@ json_t *store_anchor_checkout(const Store *store, GError **error)
                       project, error);
 }
 
-/* Locks the checkout's directory and reads its record. *current tells whether that is up to date.
- */
+/* Locks the checkout's directory and reads its metadata. *current tells whether that is up to
+ * date. */
 static gboolean load_checkout(Store *store, gboolean *current, GError **error)
 {
     int lock = lock_make_dir(store->checkout_dir, error);
@@ -126,7 +126,7 @@ static gboolean load_checkout(Store *store, gboolean *current, GError **error)
 
     g_autofree char *file = path_join(store->checkout_dir, CHECKOUT_FILE);
     g_autoptr(json_t) metadata = json_read(file);
-    /* With its record, it is lost whether the checkout had --no-share. */
+    /* If the metadata is lost, assume that the checkout used --no-share. */
     store->unshared = metadata ? json_get_boolean(metadata, "unshared")
                                : faccessat(lock, WORKSPACES, F_OK, 0) == 0;
     store->reset_at = json_get_integer(metadata, "reset_at");
@@ -157,7 +157,7 @@ static gboolean identify_checkout(Store *store, const char *root, GError **error
     return TRUE;
 }
 
-/* Finds, creates or updates the records of the identified checkout. */
+/* Finds, creates or updates the metadata of the identified checkout. */
 static gboolean enter_checkout(Store *store, GError **error)
 {
     gboolean current;

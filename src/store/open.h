@@ -6,12 +6,12 @@
 /* Creates the store if there is none. Refuses another user's, or one of another format. */
 Store *store_open(GError **error);
 
-/* Finds the checkout's place and its project's. `project` (may be NULL) is a name that
- * takes the place of the project's root commit. */
+/* Finds the store's directories for the checkout and its project. `project` (may be NULL) is a name
+ * that takes the place of the project's root commit. */
 gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error);
 
 /* For commands that only look after the store. Sets `checkout_dir` and `checkout_root` and creates
- * nothing, but records the new path of a checkout that has moved. */
+ * nothing, but saves the new path of a checkout that has moved. */
 gboolean store_locate(Store *store, const Checkout *checkout, GError **error);
 
 /* The project of a git checkout that is not attached, unless a setting names another. Creates

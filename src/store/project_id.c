@@ -49,7 +49,8 @@ static gboolean is_in_store(const Store *store, const char *id)
 }
 
 /* A store may hold a project, `former`, that was named with the credentials in its origin's URL.
- * It keeps its clones, and the first one that is met also takes in the origin's other clones. */
+ * That project keeps its clones. The first such project that is met also takes in the origin's
+ * other clones. */
 static char *settle_origin(const Store *store, const char *id, const char *former,
                            gboolean remember, GError **error)
 {

@@ -48,7 +48,7 @@ gint64 store_read_reset_at(const char *project_dir)
     struct stat st;
     if (lstat(file, &st) < 0)
         return 0;
-    /* A damaged record must not bring the snapshots back. */
+    /* A damaged file must not bring the snapshots back. */
     g_autoptr(json_t) metadata = json_read(file);
     gint64 reset_at = json_get_integer(metadata, "reset_at");
     return reset_at > 0 ? reset_at : time_from_timespec(st.st_mtim);

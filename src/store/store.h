@@ -26,22 +26,23 @@ typedef struct {
     gint64 reset_at;   /* snapshots that the checkout made before this are forgotten */
 } Store;
 
-/* Lets go of the checkout and its volumes, which a forked process would otherwise hold too. */
+/* Releases the locks on the checkout and its volumes, which a forked process would otherwise hold
+ * too. */
 void store_unlock(const Store *store);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
 /* When `berth reset --project` last forgot the attached project's snapshots, in nanoseconds as
- * Manifest's `made`; 0 if never. Each call reads the record. */
+ * Manifest's `made`; 0 if never. Each call reads the file. */
 gint64 store_project_reset_at(const Store *store);
 gint64 store_read_reset_at(const char *project_dir);
-/* Sets that time to now. */
+/* Sets the project's reset time to now. */
 gboolean store_reset_project(const Store *store, GError **error);
 
 /* Whether the open directory `root` is the very checkout that was attached, and still exists. */
 gboolean store_checkout_is_at(const Store *store, int root);
 
-/* Records `unshared` and `reset_at`. */
+/* Saves `unshared` and `reset_at`. */
 gboolean store_save_checkout(const Store *store, GError **error);
 gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean unshared,
                               gint64 reset_at, GError **error);
@@ -49,12 +50,12 @@ gboolean store_write_checkout(const char *dir, const json_t *anchor, gboolean un
 char *store_checkout_dir(const Store *store, const char *id);
 char *store_project_dir(const Store *store, const char *id);
 
-/* What has to hold before anything is said about the store or deleted from it: it is closed to
+/* Call before reporting on the store or deleting from it. Checks that the store is closed to
  * others, and its top directories are what they seem. */
 gboolean store_prove(const Store *store, GError **error);
 
 /* Keeps snapshots from being evicted, until the descriptor is closed. Hold it from choosing or
- * sealing one until a state names it as its base. */
+ * sealing one until a workspace names it as its base. */
 int store_pin_snapshots(const Store *store);
 
 /* Renames `path` into `scratch`, where a sweep deletes it, and returns its name there. */

@@ -12,7 +12,7 @@ enum {
 
 typedef struct {
     char sources[SUMMARY_ID_SIZE];
-    guint32 buckets[SUMMARY_BUCKETS]; /* each folds the sources whose path hashes to it */
+    guint32 buckets[SUMMARY_BUCKETS]; /* each is a digest of the sources whose path hashes to it */
 } Summary;
 
 Summary summary_of(const Tree *tree);

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-/* By what the repository is, not by the name that its own config gives the project. */
+/* Trust goes by the repository's id, not by the project name that its own config chooses. */
 static char *find_file(const Store *store, const Widening *widening)
 {
     g_autoptr(GPtrArray) grants = g_ptr_array_new();

@@ -4,7 +4,7 @@
 #include "policy/widening.h"
 #include "store/store.h"
 
-/* Whether exactly these grants were approved, with no guard that has gone since. */
+/* Whether exactly these grants were approved, and no restriction has been removed since. */
 gboolean trust_check(const Store *store, const Widening *widening);
 gboolean trust_approve(const Store *store, const Widening *widening, GError **error);
 

@@ -11,7 +11,7 @@ enum {
 typedef struct {
     guint64 inode;
     gint64 bytes;
-    guint names; /* that have been seen and not released */
+    guint names; /* how many of the file's names have been seen and not released */
 } Linked;
 
 struct Ledger {

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* What all the directories measured so far have in common. */
+/* Remembers the hard-linked files of all directories measured so far. */
 typedef struct Ledger Ledger;
 
 Ledger *ledger_new(void);
@@ -11,9 +11,9 @@ void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
 typedef struct {
-    gint64 bytes;      /* of files that no directory measured earlier has */
-    gint64 own;        /* of files with one name */
-    GPtrArray *linked; /* the others, as the Ledger knows them */
+    gint64 bytes;      /* the size of files that no directory measured earlier has */
+    gint64 own;        /* the size of files with one name */
+    GPtrArray *linked; /* the files with several names, as the Ledger knows them */
     char *mount;       /* a mount point within, which was not entered; or NULL */
 } Usage;
 
@@ -26,5 +26,5 @@ Usage usage_measure(Ledger *ledger, const char *path);
 /* Forgets the directory, and returns what deleting it frees now. */
 gint64 usage_release(Usage *usage);
 
-/* For one directory on its own. */
+/* The disk use of one directory on its own. */
 gint64 usage_of(const char *path);

@@ -15,7 +15,7 @@
  * `project` is given. */
 char *volume_dir(const Store *store, const char *group, const char *checkout, const char *project);
 
-/* The same from a volume's record; NULL if the record is not whole. */
+/* Like volume_dir(), from a volume's metadata; NULL if that is incomplete. */
 char *volume_dir_from_metadata(const Store *store, const json_t *metadata);
 
 /* `anchor` is NULL for a volume of the project. */

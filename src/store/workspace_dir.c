@@ -28,7 +28,7 @@ static gboolean set_link(const char *dir, const char *name, const char *text, GE
            error_errno(error, "cannot write '%s'", link);
 }
 
-/* The file is the phase's letter, then JSON, then whatever a longer record left behind. */
+/* The file is the phase's letter, then JSON, then whatever longer, earlier content left behind. */
 static void read_lock(WorkspaceDir *self)
 {
     g_autofree char *file = path_join(self->path, "lock");
@@ -80,7 +80,7 @@ WorkspaceDir *workspace_dir_open(const Store *store, GError **error)
 
 WorkspaceDir *workspace_dir_new_private(const Store *store, GError **error)
 {
-    /* A visitor deletes a private copy that it finds unlocked, a new one too. */
+    /* A visit deletes a private copy that it finds unlocked, a new one too. */
     for (;;) {
         g_autofree char *id = hash_random_id();
         g_autofree char *path =
@@ -158,7 +158,8 @@ gboolean workspace_dir_set_phase(WorkspaceDir *self, Phase phase, GError **error
     g_autofree char *json = json_format(metadata, JSON_COMPACT);
     g_autofree char *text = g_strdup_printf("%c%s\n", phase, json);
 
-    /* If the disk says that the draft is whole, it must hear otherwise before the draft changes. */
+    /* If the lock file on disk says that the draft is whole, the new phase must reach the disk
+     * before the draft changes. */
     gboolean flush = self->phase == PHASE_IDLE && phase != PHASE_IDLE && *self->changed.boot &&
                      !durable_is_pending(&self->changed);
     if (lseek(self->lock, 0, SEEK_SET) < 0 || !fd_write_all(self->lock, text, strlen(text)) ||

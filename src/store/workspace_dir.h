@@ -1,8 +1,8 @@
 /* The directory of a workspace: its draft, a link to the snapshot that it last stood on (its base),
- * and a lock file that records how far the last work on it came.
+ * and a lock file that says how far the last work on it came.
  *
- * Any number of runs may have it open, and they take turns to read or change it. A visitor has it
- * to itself. The kernel frees both locks when a process dies. */
+ * Any number of runs may have it open, and they take turns to read or change it. A visit has it to
+ * itself. The kernel frees both locks when a process dies. */
 #pragma once
 
 #include "store/manifest.h"
@@ -27,13 +27,14 @@ typedef struct {
     Moment changed;       /* when the draft was last written to */
     gint64 generation;    /* grows with each write of the lock file */
     gboolean is_replaced; /* the draft may lack outputs that the synced list has */
-    json_t *session;      /* what the runs that use it have in common; NULL if it is idle */
+    json_t *session;      /* the terms of the runs that use it; NULL if it is idle */
 } WorkspaceDir;
 
-/* Opens the attached checkout's own for a run, creating it if need be, and waits for a turn. */
+/* Opens the attached checkout's own workspace for a run, creating it if need be, and waits for a
+ * turn. */
 WorkspaceDir *workspace_dir_open(const Store *store, GError **error);
 WorkspaceDir *workspace_dir_new_private(const Store *store, GError **error);
-/* Opens any for a visitor. Fails with the code EAGAIN if anyone else has it open. */
+/* Opens any workspace for a visit. Fails with the code EAGAIN if anyone else has it open. */
 WorkspaceDir *workspace_dir_visit(const Store *store, const char *path, GError **error);
 void workspace_dir_free(WorkspaceDir *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkspaceDir, workspace_dir_free)
@@ -48,25 +49,26 @@ void workspace_dir_end_turn(WorkspaceDir *self);
 /* Writes the lock file. Leaving PHASE_IDLE comes before any change to the draft. */
 gboolean workspace_dir_set_phase(WorkspaceDir *self, Phase phase, GError **error);
 
-/* Whether the machine has not stopped since the draft was written, or not before it was on disk. */
+/* Whether the draft is safe from a crash: the machine has not stopped since the draft was written,
+ * or the draft was on disk by then. */
 gboolean workspace_dir_is_durable(const WorkspaceDir *self);
-/* NULL if there is none, or it cannot be trusted. */
+/* NULL if there is no draft, or it cannot be trusted. */
 Manifest *workspace_dir_load_draft(const WorkspaceDir *self);
-/* Whether the draft is only what a kill has left of one that had been sealed. */
+/* Whether the draft is only a leftover of a seal that was killed. */
 gboolean workspace_dir_has_dead_draft(const WorkspaceDir *self);
-/* Needs no lock. NULL if there is none. */
+/* Needs no lock. NULL if there is no base. */
 Manifest *workspace_dir_load_base(const Store *store, const char *path);
 /* `snapshot` is a snapshot's directory, or NULL. A draft that does not stand on the base is dead,
  * so this is the one step in which a draft is sealed or replaced. */
 gboolean workspace_dir_set_base(const WorkspaceDir *self, const char *snapshot, GError **error);
 
-/* If a run that writes back was killed in it, or `always`, moves all that was written to the draft
- * into `kept` and sets *place to where. */
+/* If a run that writes back was killed in the workspace, or with `always`, moves all that was
+ * written to the draft into `kept` and sets *place to where. */
 gboolean workspace_dir_keep_layer(const WorkspaceDir *self, gboolean always, char **place,
                                   GError **error);
 
 /* Takes no lock. Sets *last_use if the workspace has been used. */
 gboolean workspace_dir_is_held(const char *path, gint64 *last_use);
 
-/* Deletes the draft with the records of its runs, and leaves the workspace idle. */
+/* Deletes the draft with its members' files, and leaves the workspace idle. */
 gboolean workspace_dir_drop_draft(WorkspaceDir *self, GError **error);

@@ -63,7 +63,7 @@ static void drop(Stage *stage, guint index)
     g_ptr_array_remove_index(stage->draft->steps, index);
 }
 
-/* What has been deleted on purpose does not come back from a snapshot. */
+/* Outputs that were deleted on purpose must not come back from a snapshot. */
 static void prune(Stage *stage)
 {
     Manifest *draft = stage->draft;
@@ -105,7 +105,8 @@ void account_restart(Step *step, const json_t *fingerprint)
     text_replace(&step->flaw, "a change of build variables or programs");
 }
 
-/* Whether the results are all as new as the inputs, and which command keeps them so. */
+/* Notes whether the step's results are all as new as its inputs, and which command keeps them
+ * so. */
 static void note_command(Step *step, const Request *request, const Read *read, gboolean wrote,
                          gboolean has_older)
 {
@@ -218,7 +219,7 @@ static gboolean update_other(const Account *self, Step *step, GError **error)
     return step_save_inputs(step, self->draft->dir, g_steal_pointer(&read.inputs), error);
 }
 
-/* Another checkout can tell that it has the same file only by its digest. */
+/* Hashes outputs: another checkout can tell that it has the same file only by the digest. */
 static gboolean read_outputs(const Account *self, GError **error)
 {
     const Tree *tree = self->lister->stage->tree;
@@ -261,7 +262,7 @@ static gboolean account_for_step(const Account *self, Step *step, GError **error
     gboolean is_sound = sole_run->succeeded && !(step->kind == STEP_DEPENDENCIES && wrote &&
                                                  sole_run->share_request->request->hides_status &&
                                                  !self->owners->effects->installed);
-    /* A clean that succeeds has left nothing worth having. */
+    /* A successful clean command leaves no output worth sharing. */
     gboolean is_cleaned = !wrote && step->is_changed && sole_run->share_request->request->cleans;
     if (wrote) {
         manifest_narrow_denied(draft, sole_run->share_request->policy->scope->denied,
@@ -291,8 +292,8 @@ static gboolean account_for_step(const Account *self, Step *step, GError **error
     return TRUE;
 }
 
-/* Those that wrote, and those that the command has found up to date. Dependencies come first, as
- * the others may have read them. */
+/* The steps that wrote, and the steps that the command found up to date. Dependency steps come
+ * first, as the others may have read their outputs. */
 static GPtrArray *list_concerned(const Account *self)
 {
     GPtrArray *steps = g_ptr_array_new();
@@ -311,7 +312,7 @@ static GPtrArray *list_concerned(const Account *self)
     return steps;
 }
 
-/* A build has run the configure step again, over what that had cached. */
+/* A build has run the configure step again, which reused its cached settings. */
 static void note_reconfigured(const Account *self, Step *step)
 {
     Findings here = {.tree = self->lister->stage->tree,

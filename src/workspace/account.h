@@ -1,21 +1,22 @@
-/* Keeps a draft's steps true to what has happened to its outputs. */
+/* Updates a draft's steps after its outputs have changed. */
 #pragma once
 
 #include "workspace/collect.h"
 #include "workspace/sole_run.h"
 
 typedef struct {
-    gboolean has_news;     /* other checkouts may now get something that they could not before */
-    gboolean is_milestone; /* that is worth a snapshot at once */
+    gboolean has_news;     /* the draft has outputs that other checkouts could not adopt before */
+    gboolean is_milestone; /* the new outputs are worth a snapshot at once */
     gint64 saved_ms;
 } Accounted;
 
-/* After collect_changes(). Without a witness, what has changed is never shared. */
+/* Call after collect_changes(). If `sole_run` is NULL, the changed outputs are never shared. */
 gboolean account_for(const Lister *lister, const Effects *effects, const SoleRun *sole_run,
                      Accounted *accounted, GError **error);
 
-/* After the checkout's changes have been brought into a stage whose tree was `before`. */
+/* Updates the steps after a sync in. `before` is the stage's tree from before the sync. */
 void account_settle(Stage *stage, const Tree *before);
 
-/* After what a step has compiled has been set aside, for a run with `fingerprint`. */
+/* Call after a step's compiled outputs were dropped, so that a run with `fingerprint` makes them
+ * again. */
 void account_restart(Step *step, const json_t *fingerprint);

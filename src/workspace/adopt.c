@@ -1,4 +1,4 @@
-/* From a choice to the snapshot that holds it, and how to say where that came from. */
+/* Builds the snapshot that holds a Choice's adoptions, and explains where the outputs came from. */
 #include "workspace/internal.h"
 
 #include "base/text.h"

@@ -23,7 +23,7 @@ typedef struct {
     gint64 stamp;
     GHashTable *dirs; /* path of each directory written in -> the mtime it is to have */
     GPtrArray *files; /* entries of `tree` to write */
-    gint64 *delays;   /* of each, after the stamp */
+    gint64 *delays;   /* for each of `files`, how much later than the stamp it is dated */
 } Apply;
 
 static void set_directory_time(Apply *apply, const char *path, gint64 mtime)
@@ -31,7 +31,8 @@ static void set_directory_time(Apply *apply, const char *path, gint64 mtime)
     g_hash_table_insert(apply->dirs, g_strdup(path), g_memdup2(&mtime, sizeof mtime));
 }
 
-/* Call before writing in the directory above `path`. Its time moves only if its entries change. */
+/* Call before writing in the directory above `path`. The directory's time moves only if its entries
+ * change. */
 static void note_parent(Apply *apply, const char *path, gboolean entries_change)
 {
     g_autofree char *parent = path_parent(path);
@@ -43,7 +44,8 @@ static void note_parent(Apply *apply, const char *path, gboolean entries_change)
                                : apply->stamp);
 }
 
-/* Python tells a changed module by whole seconds, which two stamps can share. */
+/* Python compares a module's mtime in whole seconds, so it could miss a change and use old
+ * bytecode. */
 static void drop_bytecode(Apply *apply, const char *path)
 {
     if (!g_str_has_suffix(path, ".py"))
@@ -102,19 +104,19 @@ static gboolean change_mode(Apply *apply, Entry *entry, GError **error)
     auto_fd int fd = file_open_at(apply->stage->workspace, entry->path, O_RDONLY | O_NONBLOCK, 0);
     if (fd >= 0 && fchmod(fd, entry_mode(entry)) < 0)
         return error_errno(error, "cannot change the mode of '%s' in the workspace", entry->path);
-    /* Another run may have written to it, so its stat must not vouch for its content. */
+    /* Another run may have written to the file, so its stat does not prove its content. */
     if (!apply->stage->is_shared)
         stage_note_stat(apply->stage, entry);
     return TRUE;
 }
 
-/* Always a new file: an output may be a hard link to the old one. */
+/* Always creates a new file: an output may be a hard link to the old one. */
 static gboolean write_file(const Apply *apply, Entry *entry, gint64 mtime, GError **error)
 {
     const Stage *stage = apply->stage;
     const char *name;
     auto_fd int parent = stage_open_parent(stage, entry->path, &name);
-    /* Other runs' commands must never find it missing or half written. */
+    /* Other runs' commands must never find the file missing or half written. */
     g_autofree char *id = stage->is_shared ? hash_text_to_id(entry->path) : NULL;
     auto_fd int beside = id ? file_open_at(AT_FDCWD, stage->root, O_PATH | O_DIRECTORY, 0) : -1;
     int dir = id ? beside : parent;
@@ -215,8 +217,8 @@ static gboolean date_directories(Apply *apply, GError **error)
             return error_errno(error, "cannot date '%s' in the workspace", (char *)path);
     }
 
-    /* Writing in a directory brings all above it into the layer as well. With other runs at work,
-     * the old stat has the next look go through the directory. */
+    /* Writing in a directory copies all its parents into the layer as well. While other runs are at
+     * work the old stat is kept, so that the next collect walks the directory. */
     g_autoptr(GHashTable) noted = string_set_new();
     g_hash_table_iter_init(&iter, apply->dirs);
     for (gpointer path; g_hash_table_iter_next(&iter, &path, NULL);) {
@@ -231,7 +233,7 @@ static gboolean date_directories(Apply *apply, GError **error)
     return TRUE;
 }
 
-/* What has to be removed, written, or given other permissions. */
+/* The entries that have to be removed, written, or given other permissions. */
 static GArray *list_changes(const Tree *held, const Tree *wanted, gboolean *differs)
 {
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(Change));
@@ -280,7 +282,8 @@ static gboolean write_changes(Apply *apply, const GArray *changes, GError **erro
            file_pass_time(apply->stage->dir->lock, latest, &latest, error);
 }
 
-/* A file dated far ahead is left to mean what it would in a plain directory. */
+/* Waits for the clock to pass the newest file. A file dated far ahead is not waited for, and acts
+ * as it would in a plain directory. */
 static gboolean pass_newest(const Stage *stage, gint64 *now, GError **error)
 {
     gint64 newest = stage->draft->newest;

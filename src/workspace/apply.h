@@ -13,7 +13,7 @@ typedef struct {
     Observer *observer;
 } Supply;
 
-/* Takes over `wanted`, as merge_trees() made it, and makes it the stage's tree. An entry that was
- * written keeps FLAG_FRESH, and is corrected if the checkout has changed since it was scanned.
- * Returns once the filesystem's clock has passed every time in the stage. */
+/* Takes over `wanted`, from merge_trees(), and makes it the stage's tree. An entry that was written
+ * keeps FLAG_FRESH, and is corrected if the checkout has changed since it was scanned. Returns once
+ * the filesystem's clock has passed every time in the stage. */
 gboolean apply_tree(Stage *stage, Tree *wanted, const Supply *supply, GError **error);

@@ -6,30 +6,30 @@
 
 typedef struct {
     const BlendInput *input;
-    GHashTable *pieces; /* by path */
-    GPtrArray *dating;  /* the stacks whose outputs are valid by their times */
-    GPtrArray *later;   /* the pieces that have to be newer than all in those */
+    GHashTable *placements; /* by path */
+    GPtrArray *dating;      /* the stacks whose outputs a tool judges by their times */
+    GPtrArray *later;       /* the placements that have to be newer than every file in `dating` */
 } Blend;
 
-static Piece *put(Blend *self, const Entry *entry, const Stack *from)
+static Placement *put(Blend *self, const Entry *entry, const Stack *from)
 {
-    Piece *piece = g_new(Piece, 1);
-    *piece = (Piece){.entry = *entry, .from = from};
-    piece->entry.flags &= FLAGS_STORED & ~FLAG_IN_LAYER;
-    g_hash_table_replace(self->pieces, (char *)entry->path, piece);
-    return piece;
+    Placement *placement = g_new(Placement, 1);
+    *placement = (Placement){.entry = *entry, .from = from};
+    placement->entry.flags &= FLAGS_STORED & ~FLAG_IN_LAYER;
+    g_hash_table_replace(self->placements, (char *)entry->path, placement);
+    return placement;
 }
 
-static Piece *find(const Blend *self, const char *path)
+static Placement *find(const Blend *self, const char *path)
 {
-    return g_hash_table_lookup(self->pieces, path);
+    return g_hash_table_lookup(self->placements, path);
 }
 
 /* FALSE if a file is in the way, or the checkout lacks a directory of the sources. */
 static gboolean put_parents(Blend *self, const char *path, const Stack *from)
 {
     g_autofree char *parent = path_parent(path);
-    const Piece *present = find(self, parent);
+    const Placement *present = find(self, parent);
     const Entry *dir = tree_find(from->tree, parent);
     const Entry *host = self->input->host ? tree_find(self->input->host, parent) : NULL;
     if (!*path || entry_is_file(host) ||
@@ -53,7 +53,7 @@ static void put_own(Blend *self)
             input->own || (!entry_is_output(entry) && (input->host || entry->role != ROLE_LENT));
         for (guint j = 0; stays && output_is_thing(entry) && j < input->adoptions->len; j++)
             stays = entry->maker != ((Adoption *)input->adoptions->pdata[j])->step->maker;
-        /* Python tells a changed module by whole seconds, which two times can share. */
+        /* Python compares a module's mtime in whole seconds, so it could miss a change. */
         if (stays && !(entry->role == ROLE_INTERMEDIATE && !entry->maker &&
                        g_str_has_suffix(entry->path, ".pyc")))
             put(self, entry, from);
@@ -66,7 +66,7 @@ static void put_adopted(Blend *self, const Adoption *adoption, const Stack *from
         const Entry *theirs = tree_entry(from->tree, i);
         if (!rule_brings(adoption->step, adoption->keeps_results, theirs))
             continue;
-        const Piece *mine = find(self, theirs->path);
+        const Placement *mine = find(self, theirs->path);
         gboolean is_plain_dir = mine && entry_is_directory(&mine->entry) &&
                                 !output_is_thing(theirs) && !entry_has(theirs, FLAG_BUILD_DIR);
         if (!is_plain_dir && (!mine || rule_replaces(adoption->step, theirs, &mine->entry)) &&
@@ -100,37 +100,39 @@ static void date_source(Blend *self, const Entry *host)
             from = stack;
         }
     }
-    Piece *piece = find(self, host->path);
+    Placement *placement = find(self, host->path);
     if (is_shared && latest &&
-        (!piece || (entry_is_file(&piece->entry) && !entry_is_output(&piece->entry))) &&
+        (!placement || (entry_is_file(&placement->entry) && !entry_is_output(&placement->entry))) &&
         put_parents(self, host->path, from))
         put(self, latest, from);
-    else if (piece && is_equal(&piece->entry, host)) /* any other is copied in, and dated then */
-        g_ptr_array_add(self->later, piece);
+    /* A file that differs is copied in later, and dated then. */
+    else if (placement && is_equal(&placement->entry, host))
+        g_ptr_array_add(self->later, placement);
 }
 
-/* What a build has read of other steps, and all of a configuration, is dated as sources are. */
+/* Outputs of other steps that a build has read, and all outputs of a configure step, are dated as
+ * sources are. */
 static void date_outputs(Blend *self, const Adoption *build, const Stack *stack)
 {
     const BlendInput *input = self->input;
-    g_autoptr(GList) all = g_hash_table_get_values(self->pieces);
+    g_autoptr(GList) all = g_hash_table_get_values(self->placements);
     for (const GList *at = all; at; at = at->next) {
-        Piece *piece = at->data;
-        const Entry *entry = &piece->entry;
+        Placement *placement = at->data;
+        const Entry *entry = &placement->entry;
         if (!entry_is_output(entry) || !entry_is_file(entry) ||
-            piece->from->manifest == stack->manifest)
+            placement->from->manifest == stack->manifest)
             continue;
-        const Step *owner = steps_find_maker(piece->from->manifest->steps, entry->maker);
+        const Step *owner = steps_find_maker(placement->from->manifest->steps, entry->maker);
         const Entry *theirs = tree_find(stack->tree, entry->path);
         if (!(owner && owner->kind == STEP_CONFIGURE) &&
             !entry_has(tree_find(build->step->inputs, entry->path), INPUT_READ))
             continue;
         if (is_equal(theirs, entry) && entry_mode(theirs) == entry_mode(entry) &&
-            (piece->from != input->own || !is_pending(self, entry->path))) {
-            piece->from = stack;
-            piece->entry.stat = theirs->stat;
+            (placement->from != input->own || !is_pending(self, entry->path))) {
+            placement->from = stack;
+            placement->entry.stat = theirs->stat;
         } else {
-            g_ptr_array_add(self->later, piece);
+            g_ptr_array_add(self->later, placement);
         }
     }
 }
@@ -147,42 +149,44 @@ static void date_directories(Blend *self, gint64 stamp)
             gboolean is_theirs = theirs && !entry_is_output(theirs);
             if (is_theirs != (host && !entry_is_output(host) && host->role != ROLE_UNSEEN))
                 g_hash_table_add(changed, path_parent(path));
-            Piece *piece = is_theirs && entry_is_directory(theirs) ? find(self, path) : NULL;
-            if (piece && entry_is_directory(&piece->entry) &&
-                !entry_has(&piece->entry, FLAG_UNIT) &&
-                (i == 0 || theirs->stat.mtime > piece->entry.stat.mtime))
-                piece->entry.stat.mtime = theirs->stat.mtime;
+            Placement *placement =
+                is_theirs && entry_is_directory(theirs) ? find(self, path) : NULL;
+            if (placement && entry_is_directory(&placement->entry) &&
+                !entry_has(&placement->entry, FLAG_UNIT) &&
+                (i == 0 || theirs->stat.mtime > placement->entry.stat.mtime))
+                placement->entry.stat.mtime = theirs->stat.mtime;
         }
     }
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, changed);
     for (gpointer path; g_hash_table_iter_next(&iter, &path, NULL);) {
-        Piece *piece = find(self, path);
-        if (piece && entry_is_directory(&piece->entry) && !entry_has(&piece->entry, FLAG_UNIT))
-            piece->entry.stat.mtime = stamp;
+        Placement *placement = find(self, path);
+        if (placement && entry_is_directory(&placement->entry) &&
+            !entry_has(&placement->entry, FLAG_UNIT))
+            placement->entry.stat.mtime = stamp;
     }
 }
 
 static int compare_times(gconstpointer left, gconstpointer right)
 {
-    gint64 a = (*(Piece *const *)left)->entry.stat.mtime,
-           b = (*(Piece *const *)right)->entry.stat.mtime;
+    gint64 a = (*(Placement *const *)left)->entry.stat.mtime,
+           b = (*(Placement *const *)right)->entry.stat.mtime;
     return (a > b) - (a < b);
 }
 
-/* They keep their order, so if one has to move, all do. */
+/* The `later` files keep their order, so if one has to be redated, all are. */
 static void date_later(Blend *self, gint64 newest, gint64 stamp)
 {
     g_ptr_array_sort(self->later, compare_times);
-    if (self->later->len == 0 || ((Piece *)self->later->pdata[0])->entry.stat.mtime > newest)
+    if (self->later->len == 0 || ((Placement *)self->later->pdata[0])->entry.stat.mtime > newest)
         return;
     gint64 previous = G_MININT64;
     for (guint i = 0; i < self->later->len; i++) {
-        Piece *piece = self->later->pdata[i];
-        stamp += piece->entry.stat.mtime != previous;
-        previous = piece->entry.stat.mtime;
-        piece->entry.stat.mtime = stamp;
-        piece->is_redated = TRUE;
+        Placement *placement = self->later->pdata[i];
+        stamp += placement->entry.stat.mtime != previous;
+        previous = placement->entry.stat.mtime;
+        placement->entry.stat.mtime = stamp;
+        placement->is_redated = TRUE;
     }
 }
 
@@ -222,42 +226,44 @@ static void date(Blend *self)
 
 static int compare_paths(gconstpointer left, gconstpointer right)
 {
-    return path_compare(((const Piece *)left)->entry.path, ((const Piece *)right)->entry.path);
+    return path_compare(((const Placement *)left)->entry.path,
+                        ((const Placement *)right)->entry.path);
 }
 
-GArray *blend_pieces(const BlendInput *input)
+GArray *blend_placements(const BlendInput *input)
 {
-    g_autoptr(GHashTable) pieces = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) placements = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GPtrArray) dating = g_ptr_array_new();
     g_autoptr(GPtrArray) later = g_ptr_array_new();
-    Blend self = {.input = input, .pieces = pieces, .dating = dating, .later = later};
+    Blend self = {.input = input, .placements = placements, .dating = dating, .later = later};
     put_own(&self);
     for (guint i = 0; i < input->adoptions->len; i++)
         put_adopted(&self, input->adoptions->pdata[i], &input->donors[i]);
     if (input->host)
         date(&self);
 
-    GArray *sorted = g_array_sized_new(FALSE, FALSE, sizeof(Piece), g_hash_table_size(pieces));
+    GArray *sorted =
+        g_array_sized_new(FALSE, FALSE, sizeof(Placement), g_hash_table_size(placements));
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, pieces);
-    for (gpointer piece; g_hash_table_iter_next(&iter, NULL, &piece);)
-        g_array_append_vals(sorted, piece, 1);
+    g_hash_table_iter_init(&iter, placements);
+    for (gpointer placement; g_hash_table_iter_next(&iter, NULL, &placement);)
+        g_array_append_vals(sorted, placement, 1);
     g_array_sort(sorted, compare_paths);
 
-    /* What lay in a directory that has gone, or has become a unit, goes with it. */
+    /* Drop the entries below a directory that has gone or has become a unit. */
     guint count = 0;
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     for (guint i = 0; i < sorted->len; i++) {
-        Piece piece = g_array_index(sorted, Piece, i);
-        const char *path = piece.entry.path;
+        Placement placement = g_array_index(sorted, Placement, i);
+        const char *path = placement.entry.path;
         while (open->len > 0 && !path_below(path, open->pdata[open->len - 1]))
             g_ptr_array_set_size(open, (gint)open->len - 1);
         if (*path &&
             (open->len == 0 || path_below(path, open->pdata[open->len - 1]) != path_name(path)))
             continue;
-        if (entry_is_directory(&piece.entry) && !entry_has(&piece.entry, FLAG_UNIT))
+        if (entry_is_directory(&placement.entry) && !entry_has(&placement.entry, FLAG_UNIT))
             g_ptr_array_add(open, (char *)path);
-        g_array_index(sorted, Piece, count++) = piece;
+        g_array_index(sorted, Placement, count++) = placement;
     }
     return g_array_set_size(sorted, count);
 }

@@ -1,5 +1,5 @@
-/* Decides what a workspace holds after an adoption, where each file comes from, and its time. It
- * touches no file. */
+/* Decides what a workspace holds after an adoption, where each file comes from, and its time. This
+ * code does no I/O. */
 #pragma once
 
 #include "share/choice.h"
@@ -13,17 +13,18 @@ typedef struct {
 typedef struct {
     Entry entry;
     const Stack *from;
-    gboolean is_redated; /* the entry's time is not that of the file there */
-} Piece;
+    gboolean is_redated; /* the entry's time differs from that of the file in the snapshot */
+} Placement;
 
 typedef struct {
     const Stack *own; /* NULL if the checkout has no outputs */
     const GPtrArray *adoptions;
-    const Stack *donors; /* one for each adoption; or, with none, the one whose sources serve */
+    /* One for each adoption; without adoptions, the snapshot that supplies the sources. */
+    const Stack *donors;
     const Tree *host;    /* the checkout; NULL to leave all times as they are */
     GHashTable *pending; /* may be NULL */
     gint64 now;
 } BlendInput;
 
-/* The Pieces in the order of a tree, with all directories. Their paths belong to the stacks. */
-GArray *blend_pieces(const BlendInput *input);
+/* Returns the Placements in tree order, with all directories. Their paths belong to the stacks. */
+GArray *blend_placements(const BlendInput *input);

@@ -1,4 +1,4 @@
-/* What commands did to the stage, on its way to the checkout or to kept/. */
+/* Carries the commands' changes from the stage to the checkout, or to kept/. */
 #include "workspace/internal.h"
 
 #include <fcntl.h>
@@ -21,7 +21,8 @@ Effects *workspace_catch_up(const Sync *sync, GError **error)
                : NULL;
 }
 
-/* Adopted results that the command has not brought up to date may come from other sources. */
+/* Adopted results that the command has not brought up to date may have been built from other
+ * sources. */
 static void settle_unproven(Stage *stage, gboolean are_proved)
 {
     Manifest *draft = stage->draft;
@@ -90,8 +91,8 @@ static gboolean hold_back(Workspace *self, const Sync *sync, const CarryBack *ho
     return TRUE;
 }
 
-/* The checkout's own workspace has to learn of the results that a private copy has added. Those
- * that it changed look like the user's edits, and are taken in as such. */
+/* The checkout's own workspace has to learn of the results that a private copy has added. Results
+ * that the copy changed look like the user's edits, and are taken in as such. */
 static gboolean hand_over(const Workspace *self, GError **error)
 {
     g_autofree char *file = path_join(self->store->checkout_dir, SYNCED_LIST);
@@ -111,7 +112,7 @@ static gboolean hand_over(const Workspace *self, GError **error)
         return TRUE;
     tree_add_all(theirs, added);
     tree_finish(theirs);
-    /* Its runs read the list again once the lock file has changed. */
+    /* Runs in that workspace read the synced list again once the lock file has changed. */
     return tree_save(theirs, file, error) &&
            workspace_dir_set_phase(self->own, self->own->phase, error);
 }
@@ -180,7 +181,7 @@ gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **e
         !lister_list_outputs(&sync.lister, error))
         return FALSE;
 
-    /* The checkout may have been moved since. */
+    /* The checkout may have been moved since it was scanned. */
     auto_fd int root = self->sources ? fcntl(self->sources->root, F_DUPFD_CLOEXEC, 0)
                                      : open(self->checkout->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     const char *trouble = workspace_find_trouble(self, *effects, root);
@@ -199,7 +200,7 @@ gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **e
            hold_back(self, &sync, how, trouble ? trouble : how->unfinished, error);
 }
 
-/* Nothing in a private copy outlasts it. */
+/* A private copy is deleted when its run ends, with all its outputs. */
 static gboolean discard_private(Workspace *self, const Sync *sync, GError **error)
 {
     g_autoptr(GPtrArray) only_copies = g_ptr_array_new();

@@ -1,4 +1,4 @@
-/* What a run starts from: the workspace as it is, a snapshot, or nothing. */
+/* Chooses what a run starts from: the workspace as it is, a snapshot, or nothing. */
 #include "share/decide.h"
 #include "workspace/internal.h"
 
@@ -45,7 +45,7 @@ static gboolean must_seal(const Workspace *self, const Manifest *draft, ShareReq
              choice_sets_aside(share_request, draft)));
 }
 
-/* Outputs that exist nowhere else outlast a draft that cannot be used. */
+/* Drops a draft that cannot be used, but first keeps the outputs that exist nowhere else. */
 static gboolean give_up_draft(Workspace *self, WorkspaceDir *dir, GError **error)
 {
     if (workspace_dir_has_dead_draft(dir))
@@ -93,8 +93,8 @@ static gboolean load_idle(Workspace *self, WorkspaceDir *dir, ShareRequest *shar
     return *own != NULL;
 }
 
-/* Another run is writing to the draft, so only under namespaces is it fit to be copied. Without
- * fixed paths, its outputs are valid only where they lie. */
+/* Another run is writing to the draft, so only under namespaces is the draft fit to be copied.
+ * Without fixed paths, outputs are valid only where they lie. */
 static gboolean load_busy(Workspace *self, const WorkspaceDir *dir, Manifest **own, GError **error)
 {
     if (json_get_boolean(dir->session, "may_be_copied"))
@@ -145,17 +145,18 @@ static Choice *choose_cold(Workspace *self, ShareRequest *share_request, GError 
     return choice;
 }
 
-/* Another checkout's draft has to become a snapshot first. All others are let go. */
+/* A donor that is another checkout's draft has to be sealed first. The locks on all other drafts
+ * are released. */
 static gboolean seal_donors(Workspace *self, Choice *choice, GError **error)
 {
     for (guint i = 0; i < choice->adoptions->len; i++) {
         Donor *donor = ((Adoption *)choice->adoptions->pdata[i])->donor;
-        g_autoptr(WorkspaceDir) candidate = g_steal_pointer(&donor->candidate);
-        if (!candidate)
+        g_autoptr(WorkspaceDir) locked_dir = g_steal_pointer(&donor->locked_dir);
+        if (!locked_dir)
             continue;
         g_autoptr(Manifest) draft = donor->manifest;
         self->has_written = TRUE;
-        if (!(donor->manifest = seal_workspace(candidate, draft, error)))
+        if (!(donor->manifest = seal_workspace(locked_dir, draft, error)))
             return FALSE;
         for (guint j = 0; j < tree_size(donor->tree); j++)
             tree_entry(donor->tree, j)->flags &= (guint16)~FLAG_IN_LAYER;
@@ -164,7 +165,7 @@ static gboolean seal_donors(Workspace *self, Choice *choice, GError **error)
     g_hash_table_iter_init(&iter, choice->donors);
     for (gpointer donor; g_hash_table_iter_next(&iter, NULL, &donor);)
         if (donor)
-            g_clear_pointer(&((Donor *)donor)->candidate, workspace_dir_free);
+            g_clear_pointer(&((Donor *)donor)->locked_dir, workspace_dir_free);
     return TRUE;
 }
 

@@ -10,7 +10,7 @@
 #include "policy/presets.h"
 
 typedef enum {
-    /* These pass on to all that is in a directory. */
+    /* Everything in a directory inherits these flags. */
     DIR_BUILD = 1 << 0,
     DIR_INTERMEDIATE = 1 << 1,
     DIR_HIDDEN = 1 << 2,
@@ -36,7 +36,7 @@ typedef enum {
 struct Classifier {
     const Stage *stage;
     const Scope *scope;
-    GHashTable *flags_by_dir; /* directory -> its Place bits */
+    GHashTable *flags_by_dir; /* directory -> its DirFlags */
     GStrv lists[LIST_COUNT];
 };
 
@@ -61,7 +61,7 @@ void classifier_free(Classifier *self)
     g_free(self);
 }
 
-/* Whether the directory has such a file, which is no source. */
+/* Whether the directory has a file `name` that is not a source. */
 static gboolean has_marker(const Classifier *self, const char *dir, const char *name)
 {
     g_autofree char *path = path_join(dir, name);

@@ -6,14 +6,14 @@
 
 typedef struct Classifier Classifier;
 
-/* It remembers what it has seen of the stage, so it lasts for one look at it. */
+/* A Classifier caches what it has seen of the stage, so use it for one pass only. */
 Classifier *classifier_new(const Stage *stage, const Scope *scope);
 void classifier_free(Classifier *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Classifier, classifier_free)
 
-/* Sets the role and flags that an entry of the stage has if it is an output. Returns whether it is
- * one whatever git says: in a build directory, or matched by `outputs`. */
+/* Sets the role and flags that `entry` has if it is an output. Returns TRUE if it is an output
+ * whatever git says: in a build directory, or matched by `outputs`. */
 gboolean classifier_judge(Classifier *self, Entry *entry);
 
-/* Whether it is an object, a library or a program. */
+/* Whether the entry is an object file, a library or a program. */
 gboolean classify_is_compiled(const Entry *entry);

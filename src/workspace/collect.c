@@ -13,8 +13,8 @@
 #include "workspace/classify.h"
 #include "workspace/damage.h"
 
-/* A directory whose new stat is not saved is only looked through again by the next run. For this
- * many entries, that costs less than writing the tree. */
+/* If a directory's new stat is not saved, the next run merely lists it again. Up to this many
+ * entries, that costs less than writing the tree. */
 enum {
     FEW_ENTRIES = 32
 };
@@ -92,8 +92,9 @@ static gboolean is_written(const Collect *collect, const char *path, const struc
            (modified > stage->started || !is_mere_copy(collect, path, st));
 }
 
-/* For what is not listed file by file. `path` is relative to the layer. Sets *changed if anything
- * at or below it was written, and *installed if that was a package manager's receipt. */
+/* Walks a directory that the tree does not list file by file. `path` is relative to the layer. Sets
+ * *changed if anything at or below it was written, and *installed if that was a package manager's
+ * receipt. */
 static gboolean walk_unlisted(Collect *collect, int dir, const char *path, gboolean *changed,
                               gboolean *installed, GError **error)
 {
@@ -123,7 +124,7 @@ static gboolean walk_unlisted(Collect *collect, int dir, const char *path, gbool
         if (!walk_unlisted(collect, fd, child_path, is_litter ? &littered : changed,
                            is_litter ? &unused : installed, error))
             return FALSE;
-        written &= !littered; /* that may be what has changed the directory */
+        written &= !littered; /* removing such files may itself have changed the directory */
     }
     *changed |= written;
     *installed |= written && text_matches_any(name, collect->receipts);
@@ -145,7 +146,7 @@ static gboolean walk_unit(Collect *collect, Entry *unit, int dir, GError **error
     return TRUE;
 }
 
-/* No command can change these, and a back end may have put something else in their place. */
+/* No command can change such an entry, and a back end may have put something else in its place. */
 static gboolean is_out_of_reach(const Collect *collect, const Entry *entry)
 {
     return (entry->role == ROLE_MADE && path_has_git(entry->path)) ||
@@ -167,7 +168,7 @@ static void remove_entries(Collect *collect, Entry *entry, const Entry *end)
     collect->has_removed = TRUE;
 }
 
-/* The layer alone cannot tell what has left a directory. */
+/* Finds the entries that have left a directory, which the layer alone does not show. */
 static gboolean find_removed(Collect *collect, Entry *dir, GError **error)
 {
     const Tree *tree = collect->stage->tree;
@@ -193,7 +194,7 @@ static gboolean find_removed(Collect *collect, Entry *dir, GError **error)
     return TRUE;
 }
 
-/* An edit that this run finds may be that of another, which began earlier. */
+/* An edit that this run finds may have been made by another run, which began earlier. */
 static gboolean is_backdated(const Stage *stage, const struct stat *st)
 {
     const json_t *session = stage->dir->session;
@@ -242,7 +243,7 @@ static void add_unknown(Collect *collect, const char *path)
     collect->stage->touched = TRUE;
 }
 
-/* Has the entry, and all below it, listed and classified anew. */
+/* Causes the entry, and all below it, to be listed and classified again. */
 static void look_afresh(Collect *collect, Entry *entry)
 {
     add_unknown(collect, entry->path);
@@ -340,7 +341,7 @@ static gboolean walk(Collect *collect, Entry *entry, int dir, const struct stat 
         stage_note_stat(stage, entry);
         if (entry->stat.ctime != stat.ctime && stage->is_shared)
             entry->stat.ctime = 0;
-        /* What has kept it inside may no longer do so. */
+        /* The reason for keeping the file in the workspace may have gone. */
         if (!is_dir && entry->role == ROLE_HELD && entry_has(entry, FLAG_FRESH))
             look_afresh(collect, entry);
     }
@@ -384,7 +385,7 @@ static gboolean walk_layer(Collect *collect, GError **error)
     return walk(collect, tree_entry(stage->tree, 0), stage->layer, &st, error);
 }
 
-/* Adds what the entries that were new say to the effects. */
+/* Adds the new entries to the Effects. */
 static void note_additions(Collect *collect)
 {
     const Tree *tree = collect->stage->tree;

@@ -1,5 +1,5 @@
-/* Finds out what commands did to a stage. Only the draft's own layer is walked, so the cost follows
- * what runs have written, not the size of the tree. A file is new if the tree lacks it, whatever
+/* Finds out what commands did to a stage. Only the draft's own layer is walked, so the cost depends
+ * on what runs have written, not the size of the tree. A file is new if the tree lacks it, whatever
  * its times say. */
 #pragma once
 
@@ -10,7 +10,8 @@ typedef struct {
     gboolean outputs_changed;
     gboolean is_damaged; /* a change was found that no command can have made */
     char *installed;     /* a dependency directory that a package manager has changed, or NULL */
-    Tree *found;       /* the entries that were changed or removed, as they were; without parents */
+    /* The entries that were changed or removed, as they were before; no parent directories. */
+    Tree *found;
     GPtrArray *caches; /* the names in /berth/cache at or below which something has changed */
     GPtrArray *lent;   /* the paths of the lent files that were changed or removed */
 } Effects;

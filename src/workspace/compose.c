@@ -12,13 +12,13 @@
 #include "workspace/layer.h"
 
 enum {
-    UNIT_COST = 5000 /* in links, for a directory whose contents are not listed */
+    UNIT_COST = 5000 /* the cost of a unit, counted in links */
 };
 
 typedef struct {
     const Composition *composition;
-    GArray *pieces;
-    Tree *tree;         /* of the pieces, index by index */
+    GArray *placements;
+    Tree *tree;         /* one entry for each placement, in the same order */
     const Stack *floor; /* or NULL */
     GHashTable *caches; /* name in /berth/cache -> its Stack */
     GHashTable *layers; /* Manifest -> the directories of its layers */
@@ -35,21 +35,22 @@ static const GPtrArray *layers_of(Composer *self, const Stack *stack)
     return g_hash_table_lookup(self->layers, stack->manifest);
 }
 
-static const Piece *piece_of(const Composer *self, const Entry *entry)
+static const Placement *placement_of(const Composer *self, const Entry *entry)
 {
-    return entry ? &g_array_index(self->pieces, Piece, entry - tree_entry(self->tree, 0)) : NULL;
+    return entry ? &g_array_index(self->placements, Placement, entry - tree_entry(self->tree, 0))
+                 : NULL;
 }
 
-/* Whether the floor's entry serves as it is. */
-static gboolean serves(const Stack *floor, const Entry *below, const Piece *piece)
+/* Whether the floor's entry can be used unchanged. */
+static gboolean serves(const Stack *floor, const Entry *below, const Placement *placement)
 {
-    const Entry *entry = &piece->entry;
-    if (!floor || !below || piece->is_redated || below->kind != entry->kind ||
+    const Entry *entry = &placement->entry;
+    if (!floor || !below || placement->is_redated || below->kind != entry->kind ||
         entry_has(below, FLAG_UNIT) != entry_has(entry, FLAG_UNIT))
         return FALSE;
     if (entry_is_directory(entry) && !entry_has(entry, FLAG_UNIT))
         return entry_mode(below) == entry_mode(entry) && below->stat.mtime == entry->stat.mtime;
-    return piece->from->manifest == floor->manifest ||
+    return placement->from->manifest == floor->manifest ||
            (entry_is_file(entry) && entry_mode(below) == entry_mode(entry) &&
             below->stat.mtime == entry->stat.mtime && hash_equal(&below->hash, &entry->hash) &&
             !entry_has(below, FLAG_REWRITE) && !hash_equal(&entry->hash, &(Hash){0}));
@@ -59,7 +60,7 @@ static guint64 count_cost(const Composer *self, const Stack *floor)
 {
     guint64 cost = 0;
     for (TreeWalk walk = {.trees = {floor->tree, self->tree}}; tree_walk_next(&walk);)
-        if (walk.at[1] && !serves(floor, walk.at[0], piece_of(self, walk.at[1])))
+        if (walk.at[1] && !serves(floor, walk.at[0], placement_of(self, walk.at[1])))
             cost += entry_has(walk.at[1], FLAG_UNIT) ? UNIT_COST : 1;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, self->caches);
@@ -83,7 +84,7 @@ static const Stack *choose_floor(const Composer *self)
     return floor;
 }
 
-/* Opens the directory of the new layer that is to hold `path`, which is one of the workspace. */
+/* Opens the directory of the new layer that is to hold `path`, a path in the workspace. */
 static int open_parent(Composer *self, const char *path, const char **name)
 {
     g_autofree char *parent = path_parent(path);
@@ -95,9 +96,10 @@ static int open_parent(Composer *self, const char *path, const char **name)
     return dir_make_at(self->root, in_layer, 0700);
 }
 
-static gboolean place(Composer *self, const Piece *piece, const Entry *below, GError **error)
+static gboolean place(Composer *self, const Placement *placement, const Entry *below,
+                      GError **error)
 {
-    const Entry *entry = &piece->entry;
+    const Entry *entry = &placement->entry;
     gboolean is_plain_dir = entry_is_directory(entry) && !entry_has(entry, FLAG_UNIT);
     g_autofree char *path = path_join("workspace", entry->path);
     const char *name;
@@ -106,12 +108,12 @@ static gboolean place(Composer *self, const Piece *piece, const Entry *below, GE
         g_hash_table_add(self->made, g_strdup(entry->path));
     if (parent < 0 || (is_plain_dir && *name && mkdirat(parent, name, 0700) < 0))
         return error_errno(error, "cannot create '%s' in the store", path);
-    if (!is_plain_dir && !layer_lift(layers_of(self, piece->from), path, parent,
-                                     piece->is_redated ? FOLD_COPY : FOLD_LINK, error))
+    if (!is_plain_dir && !layer_lift(layers_of(self, placement->from), path, parent,
+                                     placement->is_redated ? FOLD_COPY : FOLD_LINK, error))
         return FALSE;
     gboolean hides = entry_is_directory(entry) && entry_is_directory(below) &&
                      (!is_plain_dir || entry_has(below, FLAG_UNIT));
-    return ((!piece->is_redated || file_set_mtime_at(parent, name, entry->stat.mtime)) &&
+    return ((!placement->is_redated || file_set_mtime_at(parent, name, entry->stat.mtime)) &&
             (!hides || layer_make_opaque(parent, name))) ||
            error_errno(error, "cannot create '%s' in the store", path);
 }
@@ -124,18 +126,19 @@ static gboolean hide(Composer *self, const char *path, GError **error)
            error_errno(error, "cannot hide '%s' in the store", path);
 }
 
-/* What other commands have added to another checkout's dependencies stays behind. */
-static gboolean leave_litter(Composer *self, const Piece *piece, gboolean is_placed, GError **error)
+/* Leaves out the files that other commands have added to another checkout's dependencies. */
+static gboolean leave_litter(Composer *self, const Placement *placement, gboolean is_placed,
+                             GError **error)
 {
-    if (!output_is_dependencies(&piece->entry) || !entry_has(&piece->entry, FLAG_UNIT) ||
-        piece->from == self->composition->blend.own)
+    if (!output_is_dependencies(&placement->entry) || !entry_has(&placement->entry, FLAG_UNIT) ||
+        placement->from == self->composition->blend.own)
         return TRUE;
-    g_autofree char *unit = path_join("workspace", piece->entry.path);
-    g_autoptr(GPtrArray) names = layer_list(layers_of(self, piece->from), unit);
+    g_autofree char *unit = path_join("workspace", placement->entry.path);
+    g_autoptr(GPtrArray) names = layer_list(layers_of(self, placement->from), unit);
     for (guint i = 0; i < names->len; i++) {
         if (!files_have(FILES_LITTER, names->pdata[i]))
             continue;
-        g_autofree char *path = path_join(piece->entry.path, names->pdata[i]);
+        g_autofree char *path = path_join(placement->entry.path, names->pdata[i]);
         const char *name;
         auto_fd int parent = is_placed ? open_parent(self, path, &name) : -1;
         if (is_placed
@@ -149,7 +152,7 @@ static gboolean leave_litter(Composer *self, const Piece *piece, gboolean is_pla
 /* A tree gives the owner of a directory every right, which a command may have taken away. */
 static mode_t find_mode(Composer *self, const Entry *dir, const char *in_layer)
 {
-    const GPtrArray *layers = layers_of(self, piece_of(self, dir)->from);
+    const GPtrArray *layers = layers_of(self, placement_of(self, dir)->from);
     for (guint i = 0; entry_is_output(dir) && i < layers->len; i++) {
         g_autofree char *path = path_join(layers->pdata[i], in_layer);
         struct stat st;
@@ -162,20 +165,20 @@ static mode_t find_mode(Composer *self, const Entry *dir, const char *in_layer)
 static gboolean write_workspace(Composer *self, GError **error)
 {
     g_autoptr(Tree) nothing = tree_new();
-    const char *covered = NULL; /* nothing of the floor shows below this */
+    const char *covered = NULL; /* below this path, the floor is hidden */
     TreeWalk walk = {.trees = {self->floor ? self->floor->tree : nothing, self->tree}};
     for (const char *path; (path = tree_walk_next(&walk));) {
         covered = covered && path_below(path, covered) ? covered : NULL;
         const Entry *below = covered ? NULL : walk.at[0];
-        const Piece *piece = piece_of(self, walk.at[1]);
-        gboolean is_placed = piece && !serves(self->floor, below, piece);
-        if (below && !piece && !hide(self, path, error))
+        const Placement *placement = placement_of(self, walk.at[1]);
+        gboolean is_placed = placement && !serves(self->floor, below, placement);
+        if (below && !placement && !hide(self, path, error))
             return FALSE;
-        if (piece && ((is_placed && !place(self, piece, below, error)) ||
-                      !leave_litter(self, piece, is_placed, error)))
+        if (placement && ((is_placed && !place(self, placement, below, error)) ||
+                          !leave_litter(self, placement, is_placed, error)))
             return FALSE;
-        if (!covered &&
-            (!piece || !entry_is_directory(&piece->entry) || entry_has(&piece->entry, FLAG_UNIT)))
+        if (!covered && (!placement || !entry_is_directory(&placement->entry) ||
+                         entry_has(&placement->entry, FLAG_UNIT)))
             covered = path;
     }
 
@@ -293,14 +296,14 @@ static void stand_on(Manifest *manifest, const Stack *floor)
     manifest->written = moment_now();
 }
 
-/* With `may_borrow`, nothing is saved if the floor is all that is wanted. */
+/* With `may_borrow`, no snapshot is written if the floor already has exactly the wanted files. */
 static Manifest *compose(const Composition *composition, const char *dir, gboolean may_borrow,
                          Tree **tree, GError **error)
 {
-    g_autoptr(GArray) pieces = blend_pieces(&composition->blend);
+    g_autoptr(GArray) placements = blend_placements(&composition->blend);
     g_autoptr(Tree) listed = tree_new();
-    for (guint i = 0; i < pieces->len; i++)
-        tree_add_copy(listed, &g_array_index(pieces, Piece, i).entry);
+    for (guint i = 0; i < placements->len; i++)
+        tree_add_copy(listed, &g_array_index(placements, Placement, i).entry);
     g_autoptr(GHashTable) caches = string_set_new();
     g_autoptr(GHashTable) made = string_set_new();
     g_autoptr(GHashTable) layers =
@@ -310,7 +313,7 @@ static Manifest *compose(const Composition *composition, const char *dir, gboole
         return NULL;
     auto_fd int root = file_open_at(AT_FDCWD, layer, O_PATH | O_DIRECTORY, 0);
     Composer self = {.composition = composition,
-                     .pieces = pieces,
+                     .placements = placements,
                      .tree = listed,
                      .caches = caches,
                      .layers = layers,

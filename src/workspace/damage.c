@@ -9,14 +9,14 @@
 #include "tree/known.h"
 
 enum {
-    SAMPLE_SIZE = 512, /* checking all of a large tree would double the time of a run's start */
+    SAMPLE_SIZE = 512, /* checking all of a large tree would double a run's start-up time */
     STATS_AT_ONCE = 512,
     FULL_BELOW = 64 * 1024,
 };
 
 typedef struct {
     Stage *stage;
-    guint first; /* of the sample */
+    guint first; /* the index at which the sample starts */
     gint damaged;
     gint refreshed;
 } Check;
@@ -71,7 +71,7 @@ guint damage_find(Stage *stage, Observer *observer)
     Check check = {.stage = stage};
     if (size > SAMPLE_SIZE)
         check.first = (guint)(time_now(CLOCK_MONOTONIC) / 1000 % (size - SAMPLE_SIZE + 1));
-    /* Most of a large overlay's entries are passed over, which is too quick to pay for threads. */
+    /* Most of a large overlay's entries are skipped, which is too quick to pay for threads. */
     parallel_for(size, stage->draft->is_copy ? STATS_AT_ONCE : MAX(size, 1), check_range, &check,
                  observer, "checking the workspace", NULL);
     stage->tree_changed |= check.damaged || check.refreshed;

@@ -5,7 +5,7 @@
 #include "workspace/stage.h"
 
 /* Before a command: gives FLAG_REWRITE to each entry that is not as it was noted, and returns how
- * many there are. It checks all of the writable layer, and a sample of what snapshots hold. */
+ * many there are. Checks all of the writable layer, and a sample of what snapshots hold. */
 guint damage_find(Stage *stage, Observer *observer);
 
 /* Whether the snapshots below the stage still hold the file as `entry` has it. Only then does a

@@ -18,7 +18,7 @@ enum {
 };
 
 /* Without the network a run seldom writes here, and making its layers on disk would cost more than
- * the rest of its start. They then go on a tmpfs, on kernels whose tmpfs can hold a layer. */
+ * the rest of its start. The layers then go on a tmpfs, on kernels whose tmpfs can hold a layer. */
 struct Downloads {
     const Store *store;
     gboolean online;
@@ -95,7 +95,8 @@ static void add_times(Hasher *hasher, const char *dir, guint depth)
     }
 }
 
-/* Comparing every file would take seconds. A new package shows in the directories near the top. */
+/* Copies the host's downloads into the volume. Comparing every file would take seconds, so only the
+ * directories near the top are compared: a new package shows there. */
 static gboolean copy_seed(const char *seed, const char *volume, GError **error)
 {
     Hasher hasher;

@@ -1,7 +1,8 @@
 /* Package downloads that runs share without waiting for each other.
  *
  * A run sees its project's volume over what the host has downloaded, and writes to a layer of its
- * own. When it ends, that layer is moved into the volume. The host's directory is never written. */
+ * own. When the run ends, that layer is moved into the volume. The host's directory is never
+ * written. */
 #pragma once
 
 #include "store/store.h"

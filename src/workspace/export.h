@@ -3,8 +3,8 @@
 
 #include "workspace/sync.h"
 
-/* Returns the topmost paths of the stage that one of `globs` matches, sorted. All at and below them
- * is then listed and read, as sync_out() needs it. */
+/* Returns the topmost paths of the stage that one of `globs` matches, sorted. Everything at and
+ * below them is then listed and hashed, as sync_out() needs. */
 GPtrArray *export_prepare(const Sync *sync, const GPtrArray *globs, GError **error);
 
 /* Fails unless each of `globs` matches one of the paths `found`, or a directory above it does. */
@@ -16,8 +16,8 @@ void export_forget_missing(const Sync *sync, int root, const GPtrArray *paths);
 
 typedef struct {
     WriteBack from;
-    const Scope *scope; /* what it hides is left out */
-    const Tree *spared; /* so are its sources; may be NULL */
+    const Scope *scope; /* paths that the scope hides are left out */
+    const Tree *spared; /* this tree's sources are left out too; may be NULL */
 } ExportCopy;
 
 /* Copies `path`, with all below it, to `name` in the host's directory `dir`. It replaces the files

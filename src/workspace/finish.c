@@ -1,4 +1,4 @@
-/* After the command: carry its changes back, keep the manifest true, and seal when it pays. */
+/* After the command: carries its changes back, updates the manifest, and seals when that pays. */
 #include "workspace/internal.h"
 
 #include <errno.h>
@@ -50,8 +50,8 @@ gboolean workspace_resume(Workspace *self, GError **error)
     return TRUE;
 }
 
-/* Of a private copy, only what its own command wrote comes out or is kept. The follower has seen
- * that first. */
+/* From a private copy, only what this run's command wrote is synced out or kept. Under --follow,
+ * the follower may have collected those files already. */
 static void mark_own_outputs(const Stage *stage)
 {
     for (guint i = 0; i < tree_size(stage->tree); i++) {

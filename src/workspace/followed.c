@@ -10,16 +10,17 @@
 
 struct Followed {
     const Tree *tree;
-    char *tool; /* the one that has blind spots, or NULL */
+    char *tool; /* the tool that misses some kinds of change, or NULL */
     gboolean all;
     gboolean sources;
     gboolean compiled;
     GPtrArray *kinds;    /* globs, with a NULL after the last */
     GHashTable *named;   /* the paths in dependency files */
-    GHashTable *objects; /* the names of objects, without their suffix */
+    GHashTable *objects; /* the names of object files, without their suffix */
 };
 
-/* The compiler's directory is not known, but the file usually lies in it or below. */
+/* The compiler's working directory is not known, but the dependency file usually lies in or below
+ * it. */
 static void add_named(Followed *self, const Stage *stage, const char *file, const char *name)
 {
     g_autofree char *dir = g_strdup(file);
@@ -112,7 +113,8 @@ void followed_free(Followed *self)
     g_free(self);
 }
 
-/* Beside objects, a compiled source that has none is only included by another. */
+/* If there are object files, a C source without one of its own is only included by another
+ * source. */
 static gboolean is_compiled(const Followed *self, const char *path)
 {
     g_autofree char *stem = files_have(FILES_COMPILED_SOURCES, path) ? strip_suffix(path) : NULL;

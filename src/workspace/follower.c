@@ -13,17 +13,17 @@
 enum {
     EXIT_CONFLICTS = 1,
     MAX_TOLD = 1000,
-    /* Without an event, a round is made after so many times what a whole one takes. That finds what
-     * the kernel does not report, such as an edit over NFS. */
+    /* Without an event, a round is made after this many times the duration of a full round. That
+     * finds changes that the kernel does not report, such as an edit over NFS. */
     IDLE_FACTOR = 400,
     IDLE_MS = 2000,
     UNWATCHED_FACTOR = 5,
     UNWATCHED_MS = 250,
-    RULES_QUIET_MS = 200, /* no round is made so soon after the ignore rules have changed */
+    RULES_QUIET_MS = 200, /* no round starts within this time of a change to the ignore rules */
 };
 
-/* A round is due when events have paused for `quiet_ms`, or have gone on for `patience_ms`. It
- * also waits until `rest` times what the last round took has passed since that. */
+/* A round is due when events have paused for `quiet_ms`, or have gone on for `patience_ms`. After a
+ * round, the next waits at least `rest` times as long as that round took. */
 typedef struct {
     gint64 quiet_ms;
     gint64 patience_ms;
@@ -33,7 +33,8 @@ typedef struct {
 static const Pace USERS_EDIT = {.quiet_ms = 3, .patience_ms = 200, .rest = 0};
 
 static const Pace COMMANDS_EDIT = {.quiet_ms = 30, .patience_ms = 500, .rest = 4};
-/* After a round that found nothing, as while a build outside berth writes ignored files. */
+/* The pace after a round that found nothing, as while a build outside berth writes ignored
+ * files. */
 static const Pace UNKNOWN_FILE = {.quiet_ms = 3, .patience_ms = 200, .rest = 4};
 
 typedef struct {
@@ -51,10 +52,10 @@ typedef struct {
     Side inside;
     gboolean must_scan;
     gint64 rules_changed;
-    gboolean was_needless; /* the last round */
-    gint64 ended;          /* the last round */
+    gboolean was_needless; /* the last round found nothing to carry */
+    gint64 ended;          /* when the last round ended */
     gint64 took_ms;
-    gint64 scanned; /* the last round that made a whole scan unasked */
+    gint64 scanned; /* when the last periodic full scan was made */
     gint64 scan_ms;
 } Follower;
 
@@ -63,7 +64,7 @@ static gint64 now_ms(void)
     return time_now(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
-/* Each round would say the same about a file that cannot be carried. */
+/* Without this, every round would repeat its message about a file that cannot be carried. */
 static void notice_once(Observer *observer, NoticeKind kind, const char *message)
 {
     Follower *self = (Follower *)observer;
@@ -73,7 +74,7 @@ static void notice_once(Observer *observer, NoticeKind kind, const char *message
         self->user->notice(self->user, kind, message);
 }
 
-/* The terminal is the command's. */
+/* Shows no progress, as the command is using the terminal. */
 static void hide_progress(G_GNUC_UNUSED Observer *observer, G_GNUC_UNUSED const char *work,
                           G_GNUC_UNUSED guint done, G_GNUC_UNUSED guint total)
 {
@@ -202,7 +203,8 @@ static void follow(Follower *self, int leash)
 {
     add_watches(self);
     while (!self->rounds.has_stopped) {
-        /* While events wait for a round, the command's further ones gather and wake nobody. */
+        /* While a round is pending, further events from the command queue up without waking this
+         * process. */
         struct pollfd fds[] = {
             {.fd = leash},
             {.fd = self->outside.watch->fd, .events = POLLIN},
@@ -219,7 +221,8 @@ static void follow(Follower *self, int leash)
     }
 }
 
-/* It dies with the launcher, and by nothing else: a round that is cut short costs a recovery. */
+/* The follower dies with the launcher, and by nothing else: a round that is cut short costs a
+ * recovery. */
 G_GNUC_NORETURN static void become_follower(Workspace *workspace, pid_t launcher, int leash)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != launcher || setsid() < 0)

@@ -41,7 +41,8 @@ gboolean foreign_below(const char *dir, ForeignEffort effort)
     return FALSE;
 }
 
-/* A directory comes after what it holds, so that the next run finishes what a killed one began. */
+/* A directory is changed after its contents, so that the next run finishes what a killed one
+ * began. */
 static gboolean regroup(int parent, const char *name)
 {
     auto_fd int dir = file_open_at(parent, name, O_PATH | O_DIRECTORY, 0);

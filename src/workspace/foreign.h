@@ -9,7 +9,7 @@
 #include <glib.h>
 #include <sys/stat.h>
 
-/* How many entries of a host's directory are looked at. */
+/* How many entries of a host directory are examined. */
 typedef enum {
     FOREIGN_GLANCE = 32, /* cheap enough for every run */
     FOREIGN_SURVEY = 4096,
@@ -20,7 +20,7 @@ gboolean foreign_file(const struct stat *st);
 /* Whether one of these layers of the store is foreign. */
 gboolean foreign_layers(const GPtrArray *layers);
 
-/* Whether a foreign entry is found below any directory. Those nearest to the top come first. */
+/* Whether a foreign entry is found below `dir`. Entries nearest to the top are examined first. */
 gboolean foreign_below(const char *dir, ForeignEffort effort);
 
 /* Gives a volume of downloads the process's group, if it has another. */

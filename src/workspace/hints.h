@@ -1,24 +1,24 @@
-/* What to tell the user of a stage after a command. Each says nothing unless it applies. */
+/* Hints for the user after a command. Each function says nothing unless its case applies. */
 #pragma once
 
 #include "policy/policy.h"
 #include "workspace/sync.h"
 
-/* New sources that look like the work of a compiler. */
+/* Names new sources that look like the work of a compiler. */
 void hints_mention_products(const Sync *sync);
 
-/* The command's changes to the lent files `paths`, which are dropped. */
+/* Says that the command's changes to the lent files `paths` are dropped. */
 void hints_mention_lent(const Sync *sync, const GPtrArray *paths);
 
-/* How to get the dependencies in `dir` out, unless one of the globs `exports` sees to that. */
+/* Says how to export the dependencies in `dir`, unless one of the globs `exports` already does. */
 void hints_mention_install(const Sync *sync, const char *dir, const GPtrArray *exports);
 
-/* The intermediates that end with a private copy. */
+/* Names the intermediates that are lost with a private copy. */
 void hints_mention_private(const Sync *sync);
 
-/* Results that a label keeps from the checkout. */
+/* Names the results that a label keeps from the checkout. */
 void hints_mention_labelled(const Sync *sync);
 
-/* What the presets say of a toolchain under this back end, if one of its programs was seen to run.
- * `programs` is a set of paths, or NULL. */
+/* Gives the presets' note on a toolchain under this back end, if one of its programs was seen to
+ * run. `programs` is a set of paths, or NULL. */
 void hints_mention_backend(const Sync *sync, const Backend *backend, GHashTable *programs);

@@ -40,7 +40,8 @@ static gboolean is_synced(const HostDirs *self, int dir, const Entry *parent, co
             time_from_timespec(st.st_mtim) == held->stat.mtime);
 }
 
-/* A build directory is told by its marker, and one of dependencies by anything at all. */
+/* Whether the directory holds a build made without berth. A build directory counts if it has its
+ * tool's marker, and a dependency directory if it has anything at all. */
 static gboolean is_native(const HostDirs *self, int dir, const Entry *held)
 {
     const GPtrArray *markers = self->sync->lister.scope->markers;
@@ -97,7 +98,7 @@ static HostDirState attach(HostDirs *self, const Entry *held)
         host_dirs_ignore(fd);
     if (was_there && synced->role != ROLE_LENT && (synced->flags & FLAGS_STORED) == now.flags)
         return HOST_DIR_READY;
-    /* The next scan is to look into it, and the next sync out is to see no change of mode. */
+    /* Make the next scan list this directory, and the next sync out see no change of mode. */
     now.stat.ctime = 0;
     now.mode = (guint16)entry_mode(was_there ? synced : held);
     now.role = now.role == ROLE_LENT || now.role == ROLE_MADE ? ROLE_RESULT : now.role;

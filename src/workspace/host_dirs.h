@@ -12,7 +12,7 @@ typedef struct {
 
 typedef enum {
     HOST_DIR_READY = 1,
-    HOST_DIR_GONE,    /* the user has removed or replaced it since it was synced */
+    HOST_DIR_GONE,    /* the user has removed or replaced the directory since it was synced */
     HOST_DIR_NATIVE,  /* it holds a build that was made without berth */
     HOST_DIR_BLOCKED, /* something else is in its place, or it cannot be made */
 } HostDirState;
@@ -24,8 +24,8 @@ HostDirState host_dirs_attach(HostDirs *self, const char *path, const char **cul
 /* Removes a directory unless something of the user's is in it, and updates its entry. */
 void host_dirs_remove(const HostDirs *self, Entry *synced);
 
-/* Gives a directory the permissions that the command has given it. */
+/* Gives the checkout's directory the permissions that the command set in the workspace. */
 void host_dirs_change_mode(const HostDirs *self, Entry *synced, const Entry *held);
 
-/* Has git ignore a build directory, unless it has a .gitignore. */
+/* Has git ignore a build directory, unless the directory has a .gitignore. */
 void host_dirs_ignore(int dir);

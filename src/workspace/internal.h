@@ -1,4 +1,4 @@
-/* What the files behind workspace.h share. */
+/* Declarations shared by the files that implement workspace.h. */
 #pragma once
 
 #include "workspace/account.h"
@@ -6,10 +6,10 @@
 #include "workspace/workspace.h"
 
 typedef enum {
-    STANDING_ALONE,   /* no other run was in the workspace when this one came */
-    STANDING_JOINED,  /* it shares the workspace with those that were */
-    STANDING_PRIVATE, /* it works in a copy, and writes back from there */
-    STANDING_TRIAL,   /* it works in a copy, and nothing lasts */
+    STANDING_ALONE,   /* no other run was in the workspace when this one began */
+    STANDING_JOINED,  /* the run shares the workspace with earlier runs */
+    STANDING_PRIVATE, /* the run works in a copy, and writes back from there */
+    STANDING_TRIAL,   /* the run works in a copy, and nothing lasts */
 } Standing;
 
 struct Workspace {
@@ -25,28 +25,29 @@ struct Workspace {
     int mount;            /* the other runs' overlay, or -1 */
     Tree *synced;         /* the synced list */
     GBytes *synced_saved; /* the content of its file, or NULL */
-    gboolean is_copy;     /* what kind of stage the run is to have */
+    gboolean is_copy;     /* the stage is to be a copy, not an overlay */
     gboolean has_written;
 
-    /* From workspace_start() on. */
+    /* Set by workspace_start(). */
     Stage *stage;
     const Sources *sources;
     int member;        /* holds the lock on this run's file */
     int mark;          /* the same file, for the sandbox to write to */
-    gint64 generation; /* of the lock file when this run ended its turn */
+    gint64 generation; /* the lock file's generation when this run ended its turn */
     gboolean is_warm;
-    gboolean is_proving;    /* its command is to bring adopted results up to date */
-    GPtrArray *watched;     /* or NULL */
-    char *new_lock;         /* a lock file that is not the workspace's earlier one, or NULL */
-    char *advice;           /* as in a Choice */
-    gboolean had_conflicts; /* in a round of --follow */
-    pid_t follower;         /* or 0 */
-    int leash;              /* with a follower: it ends when this is closed */
+    gboolean is_proving; /* the command is to bring adopted results up to date */
+    GPtrArray *watched;  /* or NULL */
+    char *new_lock;      /* a package lock file that has changed since the last install, or NULL */
+    char *advice;        /* as in a Choice */
+    gboolean had_conflicts; /* a round of --follow met a conflict */
+    pid_t follower;         /* the follower's process id, or 0 */
+    int leash;              /* the follower ends when this descriptor is closed */
 };
 
 /* open.c */
 
-/* What runs must have in common to share a workspace, and what a successor needs after a kill. */
+/* The terms that runs must agree on to share a workspace, and the data for recovery after a
+ * kill. */
 json_t *workspace_describe_session(const Workspace *self);
 /* Loads the synced list. Without one, the sources of `held` (may be NULL) take its place. */
 void workspace_load_synced(Workspace *self, const Tree *held);
@@ -74,16 +75,16 @@ json_t *workspace_list_adopted(const Choice *choice);
 typedef struct {
     const Scope *scope;
     const SoleRun
-        *sole_run; /* NULL if it is not clear what made the changes; it needs no `sources` */
+        *sole_run; /* NULL if it is unclear which run made the changes; `sources` may be unset */
     const char *unfinished; /* why the edits must not reach the checkout, or NULL */
     gboolean write_back;
-    gboolean with_exports; /* those of the policy */
+    gboolean with_exports; /* also carry out the policy's exports */
     gboolean succeeded;
     gboolean proves; /* the command has brought adopted results up to date */
 } CarryBack;
 
 /* Collects what commands did to the stage, and syncs it out or keeps it. Sets *effects as soon as
- * the stage's tree is up to date, which can be so although it fails. */
+ * the stage's tree is up to date, which may happen even if the call then fails. */
 gboolean workspace_carry_back(Workspace *self, const CarryBack *how, Effects **effects,
                               Accounted *accounted, SyncedOut *out, GError **error);
 
@@ -97,19 +98,19 @@ gboolean workspace_sync_out(Workspace *self, const Sync *sync, SyncOut what, Syn
 /* Ends the work on the stage: saves the synced list, the tree and the manifest, and closes it. */
 gboolean workspace_put_away(Workspace *self, const Scope *scope, GError **error);
 
-/* Looks at what other runs have written so far, none of which is ever shared. */
+/* Collects what other runs have written so far. None of that is ever shared. */
 Effects *workspace_catch_up(const Sync *sync, GError **error);
 
 /* finish.c */
 
-/* Takes the turn again, and reads what others have changed in theirs. */
+/* Takes the turn again, and reads what other runs changed during their turns. */
 gboolean workspace_resume(Workspace *self, GError **error);
 
 /* follower.c */
 
 typedef enum {
     FOLLOWING_FINE,
-    FOLLOWING_CONFLICTS, /* the user has been told of them */
+    FOLLOWING_CONFLICTS, /* the user has been told of the conflicts */
     FOLLOWING_DIED,
 } Following;
 

@@ -1,4 +1,4 @@
-/* Everything in a stage's workspace that is not one of its sources, with content hashes. */
+/* Lists everything in a stage's workspace that is not one of its sources, with content hashes. */
 #pragma once
 
 #include "base/observer.h"

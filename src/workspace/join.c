@@ -26,7 +26,7 @@ static gboolean fetch_onto(int process, const char *path)
 
 int join_fetch_mount(pid_t pid, const char *path)
 {
-    /* The child shares the descriptors, and puts the mount in the place of this one. */
+    /* The child shares this process's descriptor table, and replaces `fd` with the mount. */
     auto_fd int fd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     pid_t child = fd < 0 ? -1 : sys_clone(CLONE_FILES | SIGCHLD);
     if (child == 0)

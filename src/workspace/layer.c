@@ -141,7 +141,7 @@ static gboolean is_opaque(int root, const char *path)
     return dir < 0 ? errno != ENOENT : fgetxattr(dir, OPAQUE, &value, 1) == 1 && value == 'y';
 }
 
-/* How many of the layers have a say at `path`. */
+/* How many of the layers, from the top, are visible at `path`. */
 static guint count_showing(const GPtrArray *layers, const char *path)
 {
     for (guint i = 0; i + 1 < layers->len; i++) {
@@ -226,7 +226,8 @@ static gboolean append_dir(GString *options, const char *before, const char *pat
     return fd >= 0;
 }
 
-/* The kernel makes these with mode 0, which would keep a user from deleting their own store. */
+/* The kernel makes the work directory's subdirectories with mode 0, which would keep a user from
+ * deleting their own store. */
 static void open_up_work(const char *work)
 {
     static const char *const made[] = {"work", "work/incompat", "work/incompat/volatile"};
@@ -236,8 +237,9 @@ static void open_up_work(const char *work)
     }
 }
 
-/* With this capability, overlayfs notes a file handle on all that it copies up. Nothing reads it,
- * and on ext4 it takes a block of its own. An ordinary user's mounts never have it. */
+/* With CAP_DAC_READ_SEARCH, overlayfs stores a file handle on each file that it copies up. Nothing
+ * reads the handle, and on ext4 it takes a block of its own. An ordinary user's mounts never have
+ * the capability. */
 static gboolean mount_without_handles(const char *target, const char *options)
 {
     guint32 held = capabilities_get();
@@ -251,8 +253,8 @@ static gboolean mount_without_handles(const char *target, const char *options)
 
 gboolean layer_mount(const GPtrArray *layers, const char *work, const char *target, GError **error)
 {
-    /* Without "volatile", unmounting syncs the whole filesystem under the upper layer. It leaves a
-     * mark in the work directory that makes the next mount fail. */
+    /* Without "volatile", unmounting syncs the whole filesystem under the upper layer. The option
+     * leaves a mark in the work directory that makes the next mount fail. */
     g_autoptr(GString) options = g_string_new("userxattr,volatile,index=off,xino=off");
     g_autofree char *used = path_join(work, "work");
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));

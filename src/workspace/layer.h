@@ -8,8 +8,8 @@
 
 typedef enum {
     FOLD_COPY,
-    FOLD_LINK, /* neither must be written to in place again; foreign files are copied */
-    FOLD_MOVE, /* using up the layer */
+    FOLD_LINK, /* hard links, so no file may be edited in place again; copies foreign files */
+    FOLD_MOVE, /* moves the files out of the layer */
     FOLD_FILL, /* like FOLD_COPY, but only what is missing */
 } FoldMode;
 
@@ -24,7 +24,7 @@ char *layer_mount_point(const Store *store);
 gboolean layer_probe(const Store *store, GError **error);
 
 /* Whether the settings or the store's filesystem call for a copy instead of an overlay.
- * `is_known_to_mount` spares the probe. */
+ * `is_known_to_mount` skips the probe. */
 gboolean layer_wants_copy(const Store *store, const Settings *settings, gboolean is_known_to_mount,
                           Observer *observer, gboolean *copy, GError **error);
 
@@ -34,12 +34,14 @@ gboolean layer_mount(const GPtrArray *layers, const char *work, const char *targ
 
 /* The calls below take the layers of one snapshot, topmost first, and a path in them. */
 
-/* Puts what they show at `path` into the directory `onto`, under the last part of the path. */
+/* Puts what the layers show at `path` into the directory `onto`, under the last part of the
+ * path. */
 gboolean layer_lift(const GPtrArray *layers, const char *path, int onto, FoldMode mode,
                     GError **error);
-/* The names that they show in a directory. */
+/* The names that the layers show in a directory. */
 GPtrArray *layer_list(const GPtrArray *layers, const char *path);
 
-/* These hide what lower layers have at `name`, or in the directory `name`. FALSE with errno. */
+/* These functions hide what lower layers have at `name`, or in the directory `name`. FALSE with
+ * errno. */
 gboolean layer_hide(int dir, const char *name);
 gboolean layer_make_opaque(int dir, const char *name);

@@ -1,4 +1,4 @@
-/* What a changed symlink leads to. */
+/* Finds the files that a changed symlink leads to. */
 #pragma once
 
 #include "tree/sources.h"

@@ -20,10 +20,10 @@ typedef struct {
     Classifier *classifier;
     Tree *found;
     GArray *undecided; /* the indexes in `found` of what may be a source */
-    gboolean is_new;   /* a command has just made it */
+    gboolean is_new;   /* a command has just made the files */
     gboolean opens_units;
-    guint32 maker;       /* of the unit that is being opened */
-    GHashTable *tracked; /* what git tracks, where the stock has no sources to tell; or NULL */
+    guint32 maker;       /* the maker of the unit that is being opened */
+    GHashTable *tracked; /* what git tracks, if the Lister has no `sources`; or NULL */
 } Listing;
 
 gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
@@ -154,7 +154,8 @@ gboolean lister_read(const Lister *self, const GPtrArray *entries, GError **erro
                         "reading outputs", error);
 }
 
-/* A directory that holds a source is one itself, so a checkout without the source lacks it too. */
+/* A directory that holds a source counts as a source, so a checkout without the file lacks the
+ * directory too. */
 static void promote_directories(const Tree *tree, const Tree *found)
 {
     for (guint i = 0; i < tree_size(found); i++) {

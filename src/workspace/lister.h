@@ -1,4 +1,4 @@
-/* Adds to a stage's tree what it does not list yet. */
+/* Adds files to a stage's tree that the tree does not list yet. */
 #pragma once
 
 #include "base/observer.h"
@@ -16,10 +16,10 @@ typedef struct {
 } Lister;
 
 /* Adds what a command has made at and below each of `paths`, with FLAG_FRESH, and finishes the
- * tree. git tells the new sources among it from the outputs. */
+ * tree. git decides which of the new files are sources. */
 gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **error);
 
-/* Lists the contents of the units `paths`, which are units no longer. */
+/* Lists the contents of the units `paths`, which then stop being units. */
 gboolean lister_open_units(const Lister *self, const GPtrArray *paths, GError **error);
 
 /* Lists the outputs of a draft whose tree has only sources. Does nothing for any other. */

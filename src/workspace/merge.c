@@ -4,16 +4,17 @@
 #include "tree/known.h"
 #include "workspace/classify.h"
 
-/* On a directory of the wanted tree while it is built: it stays only if something in it does. */
+/* Marks a directory of the wanted tree, while that is built, to stay only if something in it
+ * stays. */
 #define FLAG_IF_NEEDED FLAG_DETACHED
 
 typedef struct {
     const MergeInput *input;
     Merge merge;
     GHashTable *emptied;    /* the build directories that have lost their last result; "" in-tree */
-    const char *doomed;     /* the directory in which only what the checkout has stays; or NULL */
-    gboolean is_cleaning;   /* it is doomed because the user has deleted something */
-    const Entry *build_dir; /* the outermost held one above the present path, or NULL */
+    const char *doomed;     /* the directory to empty of all that the checkout lacks; or NULL */
+    gboolean is_cleaning;   /* `doomed` is set because the user has deleted something */
+    const Entry *build_dir; /* the outermost build directory above the present path, or NULL */
 } Merging;
 
 /* The three entries at one path. */
@@ -28,7 +29,7 @@ static gboolean is_same(const Entry *a, const Entry *b)
     return a && b ? entry_same_content(a, b) : a == b;
 }
 
-/* Finds each place that had results, of which the user has deleted the last. */
+/* Finds each directory that had results, of which the user has deleted the last. */
 static GHashTable *find_emptied(const MergeInput *input)
 {
     GHashTable *emptied = g_hash_table_new(g_str_hash, g_str_equal);
@@ -70,7 +71,7 @@ static void doom(Merging *self, const char *dir, gboolean is_cleaning)
     self->is_cleaning = is_cleaning;
 }
 
-/* Every output that a workspace gives up while it lives on passes through here. */
+/* Every output that is dropped from a workspace which stays in use passes through here. */
 static void discard(Merging *self, const Sides *sides)
 {
     const Entry *held = sides->held;
@@ -137,7 +138,7 @@ static void merge_directory(Merging *self, const Sides *sides)
                          *host->path && !tree_has_sources(input->synced, synced);
     gboolean is_lent = lends(input, host);
     if (!entry_is_directory(held)) {
-        /* Another run has removed it, and the user has not touched it. */
+        /* Another run has removed the entry, and the user has not touched it. */
         gboolean is_pending = entry_is_directory(synced) && !entry_has(synced, FLAG_INCOMING) &&
                               !is_reborn && host->role != ROLE_MADE && !input->is_replaced &&
                               (input->is_shared || (entry_is_output(host) && !input->is_adopted));
@@ -149,7 +150,7 @@ static void merge_directory(Merging *self, const Sides *sides)
     }
     if (is_reborn || (*host->path && g_hash_table_contains(self->emptied, host->path)))
         doom(self, host->path, TRUE);
-    /* What is lent is not to be mixed with what earlier commands left there. */
+    /* Lent files must not be mixed with what earlier commands left at that path. */
     if (is_lent && held->role != ROLE_LENT)
         doom(self, host->path, TRUE);
     if (self->doomed || entry_has(held, FLAG_REWRITE)) {
@@ -174,7 +175,7 @@ static void merge_file(Merging *self, const Sides *sides)
     const Entry *held = sides->held, *synced = sides->synced, *host = sides->host;
     gboolean is_edited = !is_same(synced, host) || entry_has(synced, FLAG_INCOMING);
     gboolean is_damaged = entry_has(held, FLAG_REWRITE) && !input->is_shared;
-    /* A command's change may be waiting to come out. */
+    /* A command's change may be waiting to be synced out. */
     gboolean may_wait = input->is_shared || entry_is_output(host);
     if (entry_is_output(host) && !is_edited && held && is_set_aside(self, held))
         return;

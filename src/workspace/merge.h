@@ -1,4 +1,4 @@
-/* Decides what a workspace is to hold before a command starts. It touches no file.
+/* Decides what a workspace is to hold before a command starts. This code does no I/O.
  *
  * Three trees go in: what the workspace holds, the synced list, and what the checkout has now. What
  * the user has changed since the synced list always wins. */
@@ -12,21 +12,24 @@ typedef struct {
     const Tree *synced;
     const Tree *host;
     const Scope *scope;
-    gboolean is_shared;  /* other runs are at work, so their changes to sources stay */
-    gboolean is_adopted; /* `held` is a snapshot's, so nothing in it is this checkout's alone */
+    gboolean is_shared; /* other runs are at work, so their changes to sources stay */
+    /* `held` is a snapshot's tree, so no file in it exists only in this checkout. */
+    gboolean is_adopted;
     gboolean
         is_replaced;   /* `held` may lack outputs of the synced list; they are brought in again */
-    guint32 set_aside; /* the step whose compiled outputs go, or 0 */
-    gboolean set_aside_all; /* not only the compiled ones: all that it can make again */
+    guint32 set_aside; /* the maker whose compiled outputs are dropped, or 0 */
+    /* Drop all outputs that the step can make again, not only compiled ones. */
+    gboolean set_aside_all;
 } MergeInput;
 
 typedef struct {
     /* An entry with FLAG_FRESH is to be written from the checkout, and has the checkout's stat. One
      * with FLAG_REWRITE too is an output that may be older than the sources beside it. */
     Tree *wanted;
-    GPtrArray *only_copies; /* the held entries that go, and that exist nowhere else */
-    const char *cleaned; /* a directory whose intermediates follow the user's deletion; or NULL */
-    const char *lost;    /* a damaged output that the checkout does not have; or NULL */
+    GPtrArray *only_copies; /* the entries of `held` that are dropped and exist nowhere else */
+    /* A directory that the user deleted, whose intermediates go too; or NULL. */
+    const char *cleaned;
+    const char *lost; /* a damaged output that the checkout does not have; or NULL */
 
 } Merge;
 

@@ -1,4 +1,5 @@
-/* Opening a workspace, and settling how a run stands to the others that use it. */
+/* Opens a workspace, and decides whether a run is alone, joins other runs or takes a private
+ * copy. */
 #include "workspace/internal.h"
 
 #include <unistd.h>
@@ -53,7 +54,7 @@ Workspace *workspace_open_scratch(Store *store, const Checkout *checkout, Observ
 void workspace_free(Workspace *self)
 {
     workspace_stop_following(self);
-    /* Nobody may find this run alive once its mount is gone. */
+    /* Other runs must not find this run alive once its mount is gone. */
     if (self->member >= 0)
         workspace_dir_take_turn(self->dir, NULL);
     fd_close(&self->member);
@@ -74,14 +75,15 @@ void workspace_free(Workspace *self)
     g_free(self);
 }
 
-/* Each name says what differs, in the message about a private copy. */
+/* The terms that overlapping runs must agree on. Their names appear in the message about a private
+ * copy. */
 static json_t *list_terms(const Workspace *self)
 {
     const Policy *policy = self->use.policy;
     const Scope *scope = policy->scope;
     gboolean write_back = settings_boolean(self->use.settings, KEY_WRITE_BACK);
     gboolean is_cold = settings_boolean(self->use.settings, KEY_COLD);
-    /* A term that has the run's id is like no other run's. */
+    /* A term that holds the run's id never equals another run's. */
     const char *run = self->use.run;
     return json_pack(
         "{ss ss ss ss so so so so s[oo] so sI}", "--backend", policy->backend->name,

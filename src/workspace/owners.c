@@ -17,10 +17,10 @@ enum {
 typedef struct {
     Owners *owners;
     const char *line;
-    GPtrArray *cache_tools; /* of each of the caches */
-    /* Where the present entry lies. */
+    GPtrArray *cache_tools; /* the tool of each of the caches */
+    /* The dependency directory and the cache that hold the present entry. */
     const Entry *dependencies;
-    guint cache; /* its index, or the number of caches */
+    guint cache; /* the cache's index, or the number of caches if there is none */
 } Walk;
 
 static Step *obtain(const Owners *self, StepKind kind, const char *line)
@@ -47,7 +47,8 @@ static void note_writer(Owners *self, Step *step)
         g_ptr_array_add(self->writers, step);
 }
 
-/* A later run of a build makes its outputs right again, but not so a directory taken as a whole. */
+/* A later run of a build repairs its outputs. That is not so for a step whose directory counts as a
+ * whole. */
 void owners_spoil(Step *step)
 {
     if (!step || step->kind == STEP_OTHER)
@@ -97,7 +98,7 @@ static void find_caches(Walk *walk, const char *tool)
     }
 }
 
-/* What lies in /berth/cache is in no tree. */
+/* Files in /berth/cache are in no tree, so they are assigned by directory name. */
 static void assign_outer_cache(Owners *self, const char *tool)
 {
     g_autofree char *place = presets_text(tool, "cache");
@@ -123,14 +124,14 @@ static Step *pick_installer(const Walk *walk, const Step *former)
     g_autofree char *line = family_line(family);
     if (g_strcmp0(family, self->request->family) == 0)
         return obtain(self, STEP_DEPENDENCIES, line);
-    /* Of a script that installs, nothing is known but that it is this script. */
+    /* A script that installs can be identified only by the script itself. */
     return walk->line && self->request->kind == STEP_BUILD &&
                    (self->effects->installed || (former && g_str_equal(former->line, walk->line)))
                ? obtain(self, STEP_BUILD, walk->line)
                : NULL;
 }
 
-/* NULL stands for STEP_OTHER. */
+/* Picks the step that owns the entry. NULL stands for STEP_OTHER. */
 static Step *pick(const Walk *walk, const Entry *entry, Step *former)
 {
     const Owners *self = walk->owners;
@@ -207,7 +208,7 @@ static void enter(Walk *walk, const Entry *entry)
             break;
 }
 
-/* A cache with a part missing is no cache. */
+/* A cache that has lost a part can no longer be shared. */
 static void check_cache(const Walk *walk, const Entry *entry)
 {
     const Owners *self = walk->owners;

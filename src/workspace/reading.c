@@ -100,7 +100,7 @@ static void add_read(Update *self, const Entry *entry, const Entry *old)
     }
     Entry *input = add_input(self, entry, digest);
     input->flags |= is_followed ? INPUT_FOLLOWED : 0;
-    /* What the step has written itself is an input as it has left it. */
+    /* A source that the step wrote is an input with the content that the step left. */
     if (entry_has(entry, FLAG_FRESH) && entry->role == ROLE_SOURCE)
         return;
     if (was_read && (old->kind != input->kind || !hash_equal(&old->hash, &digest)))
@@ -116,8 +116,8 @@ static gboolean is_never_read(const Entry *entry)
                                       files_have(FILES_VOLATILE, entry->path));
 }
 
-/* Another step's output that this one has rewritten is an input as it was found. A compiler or a
- * linker reads nothing of what it replaces. */
+/* Another step's output that this one has rewritten is an input with its earlier content. A
+ * compiler or a linker reads nothing of what it replaces. */
 static gboolean add_found(Update *self, const Entry *entry, const Entry *found)
 {
     if (!entry_is_output(found) || !entry_is_file(found) || found->maker == entry->maker ||
@@ -136,7 +136,7 @@ static gboolean is_read(const Update *self, const Entry *entry)
         g_autofree char *group = g_strconcat("family ", family, NULL);
         return has_run(self, group, entry->path);
     }
-    /* Nothing shows that a symlink was passed through. */
+    /* inotify does not report that a path went through a symlink. */
     if (entry->kind == ENTRY_SYMLINK && entry->role <= ROLE_LENT)
         return self->reading->step->kind != STEP_OTHER;
     gboolean is_fresh = entry_has(entry, FLAG_FRESH);
@@ -174,7 +174,7 @@ static void visit(Update *self, const Entry *entry, const Entry *old, const Entr
     }
 }
 
-/* go asks git about every build, and cargo runs a script again that has asked to be. */
+/* go asks git in every build, and cargo reruns a build script that has asked for that. */
 static void add_head(Update *self)
 {
     const Reading *reading = self->reading;
@@ -195,7 +195,7 @@ static void add_head(Update *self)
         note_change(self, old, old);
 }
 
-/* The directory, if nothing in it is an input of its own; else NULL. */
+/* Returns the entry's path if nothing below it is a separate input; else NULL. */
 static const char *skip_inside(const Update *self, const Entry *entry)
 {
     return entry && (output_is_dependencies(entry) ||
@@ -206,7 +206,7 @@ static const char *skip_inside(const Update *self, const Entry *entry)
                : NULL;
 }
 
-/* A file that was there, and that would count as added later, is noted by its name. */
+/* Notes unread files by name, so that they do not count as added in a later comparison. */
 static void add_names(Update *self)
 {
     const Reading *reading = self->reading;
@@ -236,7 +236,7 @@ static void add_names(Update *self)
             !inputs_judge_addition(reading->step, inputs, names, entry, NULL))
             continue;
         g_ptr_array_add(present, entry);
-        /* A file that hides another is not read until something else makes the tool look. */
+        /* A file that shadows another is not read until something else makes the tool look. */
         Addition addition = entry_has(entry, FLAG_FRESH)
                                 ? ADDITION_NONE
                                 : inputs_judge_addition(reading->step, self->earlier, self->names,

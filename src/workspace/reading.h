@@ -8,18 +8,18 @@
 typedef struct {
     const Owners *owners;
     const Step *step;
-    const Tree *earlier; /* its inputs so far, or NULL */
+    const Tree *earlier; /* the step's inputs so far, or NULL */
     const Sighting *sighting;
     const Followed *followed;
     const char *head;
     const GPtrArray *follows;
-    gboolean is_idle; /* the run has written nothing, so what is new to it went into no output */
+    gboolean is_idle; /* the run wrote nothing, so no output depends on the newly read files */
 } Reading;
 
 typedef struct {
     Tree *inputs;
     char *unfollowed;      /* the first path that changed in a way that is not followed, or NULL */
-    gboolean has_changed;  /* some input is not what it was */
+    gboolean has_changed;  /* some input has changed */
     gboolean changes_plan; /* as in a Difference */
 } Read;
 

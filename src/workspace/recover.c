@@ -101,7 +101,8 @@ static gboolean finish_runs(Workspace *self, const GPtrArray *members, gboolean 
     self->stage->touched = TRUE;
     if (is_durable && !is_reset)
         return workspace_put_away(self, scope, error);
-    /* Neither of these needs room on the disk. The next run finds that the draft cannot be used. */
+    /* Neither of the next calls needs room on the disk. The next run finds that the draft cannot be
+     * used. */
     workspace_save_synced(self, NULL);
     stage_close(self->stage);
     members_remove_dead(self->dir->path);

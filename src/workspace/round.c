@@ -49,7 +49,7 @@ static gboolean is_behind_link(int root, const char *path)
 
 /* A command could lift an ignore rule for a moment, to plant a hidden file that git will not show.
  * So what the checkout's own rules ignore is left for the end of the run to judge. git answers for
- * no path behind a symlink, so such a one waits until its directory has come out. */
+ * no path behind a symlink, so such a path waits until its directory has been synced out. */
 static gboolean overlook_hidden(const Workspace *workspace, GError **error)
 {
     Tree *tree = workspace->stage->tree;
@@ -93,7 +93,8 @@ static Effects *look_inside(Rounds *self, GError **error)
     return !trouble && overlook_hidden(workspace, error) ? g_steal_pointer(&effects) : NULL;
 }
 
-/* The command's label is not known until it has ended, and with it whether results may leave. */
+/* The command's label, and so whether results may leave the workspace, is not known until the
+ * command has ended. */
 static gboolean carry_out(Rounds *self, Round *round, GError **error)
 {
     Workspace *workspace = self->workspace;
@@ -148,7 +149,7 @@ static gboolean look_outside(Rounds *self, Round *round, GError **error)
     return TRUE;
 }
 
-/* What the command makes while its sources move comes from no one state of them. */
+/* Outputs that are made while the sources change match no single state of the sources. */
 static gboolean bring_in(Rounds *self, Round *round, GError **error)
 {
     Workspace *workspace = self->workspace;
@@ -196,11 +197,11 @@ gboolean round_make(Rounds *self, Round *round, GError **error)
         workspace_dir_end_turn(dir);
         return FALSE;
     }
-    /* Another run may have synced what the last scan knows nothing of. */
+    /* Another run may have synced files that the last scan did not see. */
     if (dir->generation != generation)
         g_clear_pointer(&self->sources, sources_free);
     workspace->stage->is_shared = TRUE;
-    /* A later round must not overwrite what this one keeps. */
+    /* A later round must not overwrite the files that this round puts in kept/. */
     g_autofree char *name = store_name_run();
     g_free(workspace->kept);
     workspace->kept = store_kept_dir(workspace->store, name);

@@ -1,5 +1,5 @@
 /* One round of --follow: what the command has changed goes out, and what the user has changed comes
- * in. It works as a run does that joins the workspace and ends at once.
+ * in. A round works as a run does that joins the workspace and ends at once.
  *
  * The stage's tree is saved only when something has come in. Until then the run itself still finds
  * all of its command's changes at the end, and so can account for them as a step. */
@@ -10,15 +10,15 @@
 
 typedef struct {
     Workspace *workspace;
-    DirWatch *outside;   /* the checkout */
-    Sources *sources;    /* of the last scan; NULL if the next has to be a whole one */
+    DirWatch *outside;   /* watches the checkout */
+    Sources *sources;    /* from the last scan; NULL if the next scan has to be a full one */
     GHashTable *written; /* as in SyncOut */
     guint conflicts;
     gboolean has_stopped; /* the store or the checkout can no longer be trusted */
 } Rounds;
 
 typedef struct {
-    gboolean must_scan;       /* whatever has been heard */
+    gboolean must_scan;       /* scan even if the watch reported nothing */
     gboolean is_quiet_inside; /* the command is known to have changed no source and no result */
     gboolean has_carried;
     gboolean is_postponed; /* the ignore rules were changing, so nothing came in */
@@ -30,5 +30,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rounds, rounds_clear)
 
 gboolean round_make(Rounds *self, Round *round, GError **error);
 
-/* Whether the watch may have heard of a change to the ignore rules. */
+/* Whether the watch may have reported a change to the ignore rules. */
 gboolean round_hears_of_rules(const DirWatch *outside);

@@ -53,7 +53,8 @@ static gboolean needs_merge(Manifest *sealed, const Manifest *present)
     return present->below->len >= MAX_LAYERS || sealed->upper_bytes > sealed->bottom_bytes / 2;
 }
 
-/* Then a draft that stands on the snapshot can share its tree file. */
+/* Clears the flags that only a draft needs, so that a draft on top of the snapshot can share its
+ * tree file. */
 static void clear_layer_flags(const Manifest *sealed, Tree *tree)
 {
     for (guint i = 0; tree && i < tree_size(tree); i++)
@@ -62,7 +63,8 @@ static void clear_layer_flags(const Manifest *sealed, Tree *tree)
         manifest_save_tree(sealed, tree, NULL);
 }
 
-/* The base names the snapshot before it exists, so one rename both makes it and ends the draft. */
+/* The base link is set before the snapshot exists, so one rename both makes the snapshot and ends
+ * the draft. */
 static Manifest *publish(const WorkspaceDir *dir, const Manifest *present, GError **error)
 {
     const Store *store = dir->store;
@@ -92,7 +94,7 @@ static Manifest *publish(const WorkspaceDir *dir, const Manifest *present, GErro
     g_free(sealed->census);
     sealed->census =
         tree && census_finds(present->dir, tree) ? census_take(sealed->dir) : g_strdup("damaged");
-    /* A base is never left dangling where no draft could say what it was. */
+    /* The base link may dangle only while there is a draft to recover it from. */
     gboolean is_draft = !manifest_snapshot_id(present) && !present->is_copy;
     if (!dir_ensure(snapshots, error) || !manifest_save(sealed, error) ||
         (is_draft && !workspace_dir_set_base(dir, place, error)) ||

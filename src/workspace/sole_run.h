@@ -7,7 +7,7 @@
 typedef struct {
     ShareRequest *share_request;
     const Sighting *sighting;
-    const char *sources; /* the id of the summary as it has left them */
+    const char *sources; /* the id of the sources' summary after the run */
     gboolean succeeded;
     gint64 took_ms;
 } SoleRun;

@@ -26,7 +26,7 @@ static gboolean mount_draft(Stage *stage, int mount, GError **error)
         stage->is_mounted = sys_attach_mount(mount, point) == 0;
         return stage->is_mounted || error_errno(error, "cannot join the other runs' workspace");
     }
-    /* An overlay needs something below, and the mount point is empty. */
+    /* An overlay needs a lower layer, and the mount point is an empty directory. */
     if (layers->len == 1)
         g_ptr_array_add(layers, g_strdup(stage->root));
     stage->is_mounted = layer_mount(layers, work, stage->root, error);
@@ -68,7 +68,8 @@ static gboolean make_directory(const WorkspaceDir *dir, const Manifest *draft, G
            workspace_dir_set_base(dir, base, error) && dir_ensure(layer, error);
 }
 
-/* A copy needs all the layers of `from`, and an overlay only one that is still writable. */
+/* A copy takes the files of all layers of `from`. An overlay copies only a layer that is still
+ * writable. */
 static gboolean fill(Stage *stage, const Manifest *from, GError **error)
 {
     gboolean is_sealed = manifest_snapshot_id(from) != NULL, is_copy = stage->draft->is_copy;
@@ -195,7 +196,7 @@ void stage_note_stat(const Stage *stage, Entry *entry)
     else if (!file_stat_at(stage->workspace, entry->path, &st))
         return;
     entry->stat = file_stat_from(&st);
-    /* Another run's command may write to it again within the clock's tick. */
+    /* Another run's command may write to the file again within the clock's tick. */
     if (stage->is_shared && file_stat_is_young(&entry->stat, time_now(CLOCK_REALTIME)))
         entry->stat.ctime = 0;
 }

@@ -1,7 +1,7 @@
 /* The stage: a workspace's draft, opened so that berth and commands can write to it.
  *
- * The caller has the turn on the draft's directory and has left PHASE_IDLE. For an overlay it is in
- * a mount namespace of its own, with power over all the user's files. */
+ * The caller has the turn on the draft's directory and has left PHASE_IDLE. For an overlay the
+ * caller is in a mount namespace of its own, with power over all the user's files. */
 #pragma once
 
 #include "store/workspace_dir.h"
@@ -10,16 +10,16 @@
 typedef struct {
     const WorkspaceDir *dir;
     Manifest *draft;
-    Tree *tree; /* all that the workspace holds, each with its stat there */
+    Tree *tree; /* every entry of the workspace, with its stat there */
     char *root; /* holds "workspace" and "cache" */
     char *workspace_path;
-    int workspace; /* as a command sees it */
+    int workspace; /* the workspace directory, as a command sees it */
     int layer;     /* the root of the draft's own layer, where every change ends up */
     gboolean is_mounted;
-    gboolean is_shared; /* other runs' commands are at work in it */
-    gint64 started;     /* what berth wrote has a ctime up to this, and the command's are later */
-    gint64 ended;       /* a later ctime is berth's again; 0 if it has touched nothing since */
-    gboolean tree_changed; /* since it was saved */
+    gboolean is_shared;    /* other runs' commands are at work in the stage */
+    gint64 started;        /* berth's own writes have a ctime up to this; the command's are later */
+    gint64 ended;          /* a later ctime is berth's own; 0 if berth has not written since */
+    gboolean tree_changed; /* since the tree was saved */
     gboolean touched;      /* anything in the layer was written to */
 } Stage;
 

@@ -1,4 +1,4 @@
-/* From a choice to a stage that holds what the checkout has. */
+/* Turns a Choice into a stage that holds what the checkout has. */
 #include "workspace/internal.h"
 
 #include "base/error.h"
@@ -42,7 +42,8 @@ static gboolean open_stage(Workspace *self, Choice *choice, const Manifest *comp
     return TRUE;
 }
 
-/* A lock file that has changed, and is not the one that dependencies were installed from. */
+/* A package lock file that has changed, and is not the one that dependencies were installed
+ * from. */
 static char *find_new_lock(Manifest *draft, const GArray *changes)
 {
     g_auto(GStrv) locks = presets_list("dependencies", "installed_lock_files");
@@ -139,7 +140,7 @@ static void note_share_request(Workspace *self, const ShareRequest *share_reques
             reading_list_watched(self->stage->tree, self->use.policy->backend->isolates);
 }
 
-/* From here on, a successor can tell what the command did. */
+/* After this call, recovery can tell what a killed command did. */
 static gboolean become_member(Workspace *self, GError **error)
 {
     WorkspaceDir *dir = self->dir;

@@ -10,12 +10,12 @@
 
 typedef struct {
     Lister lister;
-    Tree **synced; /* replaced as the work goes */
+    Tree **synced; /* the synced list, which the calls replace */
     const char *kept;
-    const char *path; /* of the workspace, inside */
+    const char *path; /* the workspace's path inside */
 } Sync;
 
-/* Whether the checkout has anything else than the synced list says. */
+/* Whether the checkout differs from the synced list. */
 gboolean sync_has_news(const Tree *synced, const Tree *host);
 
 /* Brings the checkout's changes in. `how` needs no trees and no scope. */
@@ -25,7 +25,7 @@ typedef struct {
     int root; /* the checkout */
     gboolean with_sources;
     gboolean with_results;
-    gboolean only_fresh;      /* only the results that the last look found changed */
+    gboolean only_fresh;      /* only the results that the last collect found changed */
     const GPtrArray *exports; /* paths, sorted by path_compare(); may be NULL */
     const Tree *found;        /* as in Effects; may be NULL */
     /* Not NULL while the command still runs: the Hash of each source that has gone out, by path. */
@@ -34,8 +34,8 @@ typedef struct {
 
 typedef struct {
     guint written;
-    guint conflicts; /* changes that did not reach the checkout; each has been told */
-    guint spared;    /* exports that did not, as the user's own files were in the way */
+    guint conflicts; /* changes that did not reach the checkout; each was reported */
+    guint spared;    /* exports that were skipped, as the user's own files were in the way */
 } SyncedOut;
 
 /* Carries the workspace's changes out. Fails only if a change to a source could be neither made

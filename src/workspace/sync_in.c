@@ -71,7 +71,7 @@ gboolean sync_has_news(const Tree *synced, const Tree *host)
     return FALSE;
 }
 
-/* A unit has to be listed before anything of the checkout's goes into it. */
+/* A unit has to be listed before a file from the checkout is written into it. */
 static gboolean open_units(const Sync *self, GError **error)
 {
     const Tree *held = self->lister.stage->tree, *host = self->lister.sources->tree;
@@ -107,8 +107,8 @@ static void tell_losses(const Sync *self, const Merge *merge, guint damaged)
                       "dropped the intermediates in the tree, as the last of its results is gone");
 }
 
-/* The new synced list: the checkout as it was scanned, but for what was different when it was
- * copied. The list must never have a file that the workspace did not get. */
+/* The new synced list: the checkout as it was scanned, except for files that had changed by the
+ * time they were copied. The list must never have a file that the workspace did not get. */
 static Tree *list_synced(const Tree *host, const GPtrArray *taken, Tree *held)
 {
     Tree *synced = tree_copy(host);
@@ -143,8 +143,9 @@ static void claim_directories(Tree *claimed, const Sync *self, const char *file)
     }
 }
 
-/* Store format 1 kept no list of exports. A file that equals the workspace's result is taken for
- * one. It gets no FLAG_WRITTEN, so it is never restamped, and is kept when it is first replaced. */
+/* Store format 1 kept no list of exports. A file that equals the workspace's result is taken for an
+ * export. It gets no FLAG_WRITTEN, so it is never restamped, and is kept when it is first
+ * replaced. */
 static void claim_exports(const Sync *self)
 {
     const Tree *held = self->lister.stage->tree;

@@ -18,7 +18,7 @@ typedef struct {
     gboolean is_export;
 } Pending;
 
-/* Paths that are told of in one line. */
+/* Paths that are reported together in one line. */
 typedef struct {
     const char *first;
     guint count;
@@ -35,7 +35,7 @@ typedef struct {
     Group spared;
     Group native;
     Group failed;
-    int failure; /* the errno of the first that failed */
+    int failure; /* the errno of the first failure */
 } Out;
 
 static void count(Group *group, const char *path)
@@ -51,7 +51,7 @@ static gboolean is_in_checkout(const Entry *synced)
            !entry_has(synced, FLAG_INCOMING);
 }
 
-/* Whether a change to what has this role and these flags comes out unasked. */
+/* Whether a change to an entry with this role and these flags is synced out without an export. */
 static gboolean comes_out(const Out *self, const Entry *entry)
 {
     if (entry->role == ROLE_SOURCE)
@@ -162,7 +162,7 @@ static gboolean tell_conflict(Out *self, const char *cause, Entry *synced, const
     return TRUE;
 }
 
-/* An output that does not come out waits in the workspace. */
+/* An output that cannot be synced out waits in the workspace. */
 static void hold_back(Out *self, const Pending *pending, Group *group, const char *path)
 {
     self->result->spared += pending->is_export != 0;
@@ -279,7 +279,7 @@ static gboolean carry_out(Out *self, const Pending *pending, GError **error)
         host_dirs_change_mode(&self->dirs, pending->synced, held);
     HostDirState state = host_dirs_attach(&self->dirs, dir, &culprit);
     if (held->role == ROLE_SOURCE && entry_is_file(held)) {
-        /* A new source comes out even where the user has removed its directory. */
+        /* A new source is synced out even where the user has removed its directory. */
         auto_fd int made = state == HOST_DIR_GONE && !pending->synced
                                ? dir_make_at(self->what->root, dir, 0777)
                                : -1;
@@ -291,7 +291,7 @@ static gboolean carry_out(Out *self, const Pending *pending, GError **error)
         hold_back(self, pending, &self->spared, culprit ? culprit : held->path);
     if (state != HOST_DIR_READY || held->kind == ENTRY_DIRECTORY)
         return TRUE;
-    /* The .gitignore there is berth's. */
+    /* berth wrote the .gitignore of a build directory. */
     gboolean is_taken = g_str_equal(path_name(held->path), ".gitignore") &&
                         entry_has(tree_find(self->sync->lister.stage->tree, dir), FLAG_UNIGNORED);
     return is_taken || carry_file(self, pending, held, error);
@@ -306,7 +306,8 @@ static gboolean must_wait(const Out *self, const Entry *entry)
 static gboolean carry_all(Out *self, GError **error)
 {
     Observer *observer = self->sync->lister.observer;
-    /* Removals come first, deepest first: they make room where a file and a directory swap. */
+    /* Removals come first, deepest first: they make room where a file replaces a directory, or the
+     * reverse. */
     const char *waiting = NULL;
     for (guint i = self->removals->len; i-- > 0;) {
         const Pending *pending = &g_array_index(self->removals, Pending, i);

@@ -14,7 +14,8 @@ void traits_add_flaw(Step *step, char *flaw)
     g_free(flaw);
 }
 
-/* Dependencies keep what their first install had, as that is what they still hold. */
+/* A dependency step keeps the values of its first install, as the files from that install
+ * remain. */
 static void merge_values(Step *step, json_t *values, json_t *now, gboolean accumulates)
 {
     g_autoptr(json_t) all = json_copy(now);
@@ -64,7 +65,8 @@ void traits_note_setting(const SoleRun *sole_run, Step *step, gboolean has_older
     }
 }
 
-/* Another checkout may be told to run it, so it has the command that made the environment too. */
+/* The name may be shown to another checkout as a command to run, so it includes the command that
+ * made the environment. */
 static void name_chain(Step *step, const Request *request)
 {
     g_auto(GStrv) parts = g_strsplit(step->name, " && ", 2);
@@ -107,7 +109,7 @@ GPtrArray *traits_name(const Owners *owners, Step *step)
     return tools;
 }
 
-/* A package that it names and then records nowhere makes it special too. */
+/* An install is also special if it names a package and then lists it in no source file. */
 void traits_note_special(const Owners *owners, Step *step, gboolean wrote,
                          gboolean has_older_outputs)
 {

@@ -1,4 +1,4 @@
-/* What can be done to a workspace without running a command in it. */
+/* Visits: the operations on a workspace that run no command in it. */
 #include "workspace/internal.h"
 
 #include <fcntl.h>

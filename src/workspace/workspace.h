@@ -26,7 +26,8 @@ typedef struct Workspace Workspace;
 /* `store` is attached to `checkout`. */
 Workspace *workspace_open(Store *store, const Checkout *checkout, Observer *observer,
                           GError **error);
-/* One that belongs to no checkout and lasts for one command. It may be opened in a namespace. */
+/* Opens a workspace that belongs to no checkout and lasts for one command. It may be opened in a
+ * namespace. */
 Workspace *workspace_open_scratch(Store *store, const Checkout *checkout, Observer *observer,
                                   GError **error);
 void workspace_free(Workspace *self);
@@ -35,8 +36,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
 typedef struct {
     const Settings *settings;
     const Policy *policy;
-    const char *run;   /* its id */
-    gboolean is_trial; /* it works on a copy, of which nothing lasts */
+    const char *run;   /* the run's id */
+    gboolean is_trial; /* the run works on a copy, of which nothing lasts */
 } WorkspaceUse;
 
 gboolean workspace_enter(Workspace *self, const WorkspaceUse *use, GError **error);
@@ -53,11 +54,11 @@ typedef struct {
     gboolean is_warm;
     gboolean is_copy;
     char *reason;
-    char *snapshot;  /* the id of the one that it adopts from or stands on, or NULL */
+    char *snapshot;  /* the id of the donor or the floor, or NULL */
     json_t *adopted; /* for the report */
-    GArray *changes; /* of sources, from the starting point to the checkout */
-    Tree *held;      /* what the workspace held; `changes` points into it, */
-    Tree *before;    /* or into this if it is not NULL */
+    GArray *changes; /* the sources that differ between the start and the checkout */
+    Tree *held;      /* what the workspace held before the sync in */
+    Tree *before;    /* if not NULL, `changes` points into this tree, else into `held` */
 } Start;
 
 void start_clear(Start *start);
@@ -66,8 +67,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Start, start_clear)
 gboolean workspace_start(Workspace *self, Choice *choice, ShareRequest *share_request,
                          const Sources *sources, Start *start, GError **error);
 
-/* Keeps the workspace and the checkout in step until workspace_finish(). It forks, so the caller
- * must have no other thread. */
+/* Keeps the workspace and the checkout in step until workspace_finish(). The call forks, so the
+ * caller must have no other thread. */
 gboolean workspace_follow(Workspace *self, GError **error);
 
 /* What a launch needs of a workspace that has been started. */
@@ -78,7 +79,7 @@ typedef struct {
     int end_fd; /* as in Launch, with the letter `end_mark` */
     char end_mark;
     const GPtrArray *watched; /* the directories in which opens are noted, or NULL */
-    const Clearance *holds;   /* what its outputs hold of the record */
+    const Clearance *holds;   /* the labels and domains that the outputs carry */
 } WorkspaceView;
 
 WorkspaceView workspace_view(const Workspace *self);
@@ -87,10 +88,10 @@ typedef struct {
     gboolean launched;
     int status;
     gboolean was_killed;       /* by SIGKILL or a limit */
-    gboolean names_real_paths; /* its outputs may name this checkout's real paths */
+    gboolean names_real_paths; /* the outputs may name this checkout's real paths */
     gint64 took_ms;
     const Sighting *sighting;
-    const Clearance *holds; /* what it has inherited or read of the record */
+    const Clearance *holds; /* the labels and domains that the command inherited or read */
 } CommandEnd;
 
 /* Sets *is_complete to whether all that was to reach the checkout did. The user has been told of
@@ -98,10 +99,10 @@ typedef struct {
 gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const CommandEnd *end,
                           gboolean *is_complete, GError **error);
 
-/* Instead of that, for a trial: all its outputs, with their digests. */
+/* For a trial, in place of workspace_finish(): all outputs, with their digests. */
 Tree *workspace_list_outputs(Workspace *self, GError **error);
 
-/* Whether it has written to the store, which then needs its flush and its upkeep. */
+/* Whether the run has written to the store, which then needs a flush and upkeep. */
 gboolean workspace_has_written(const Workspace *self);
 /* Whether --follow met a conflict. The user's version came in then, so the two sides agree. */
 gboolean workspace_had_conflicts(const Workspace *self);
@@ -119,8 +120,8 @@ gboolean workspace_export(Workspace *self, const WorkspaceUse *use, const char *
 /* Forgets all outputs. Results stay in the checkout, and later runs do not see them. */
 gboolean workspace_reset(Workspace *self, GError **error);
 
-/* The manifest of its present outputs. NULL without an error if it has none. Fails while other runs
- * use it. */
+/* The manifest of the workspace's present outputs. NULL without an error if there are none. Fails
+ * while other runs use the workspace. */
 Manifest *workspace_describe(Workspace *self, GError **error);
 /* Returns the snapshot of what workspace_describe() has described. */
 Manifest *workspace_seal(Workspace *self, GError **error);
