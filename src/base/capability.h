@@ -7,5 +7,5 @@
 
 guint32 capabilities_get(void);
 
-/* What is given up stays permitted, so it can be taken back. */
+/* A capability that is dropped stays permitted, so it can be raised again. */
 void capabilities_set(guint32 effective);

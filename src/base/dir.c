@@ -77,7 +77,8 @@ static gboolean remove_below(int top, guint depth, int dir, const char *name)
         return errno == ENOENT;
     if ((st.st_mode & S_IRWXU) != S_IRWXU)
         (void)fchmodat(dir, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
-    /* Each level holds a descriptor, so what lies deeper is moved up for another round. */
+    /* Each level holds a descriptor, so deeper directories are moved up and removed in a later
+     * pass. */
     if (depth > MAX_DEPTH) {
         g_autofree char *unique = g_strdup_printf(".deep-%llu", (unsigned long long)st.st_ino);
         return renameat(dir, name, top, unique) == 0;

@@ -16,8 +16,8 @@ int dir_make_parent_at(int dir, const char *path, mode_t mode, const char **name
  * Succeeds if nothing is there. */
 gboolean dir_remove_at(int dir, const char *name);
 
-/* Without a user namespace, berth has no power over what a command has closed to its owner. Makes a
- * directory or a file readable if it is not. */
+/* Makes a directory or a file readable if it is not. Without a user namespace, berth cannot read
+ * what a command has closed to its owner. */
 void dir_open_up_at(int dir, const char *name);
 
 /* mkdir -p for a directory of the store. */

@@ -11,7 +11,7 @@
 
 enum {
     BUFFER_SIZE = 64 * 1024,
-    MAX_READS = 64, /* at one time, since writers may be quicker than the reader */
+    MAX_READS = 64, /* reads in one call, since writers may be quicker than the reader */
     MAX_CHANGED = 16384,
 };
 
@@ -57,7 +57,7 @@ static void note_event(DirWatch *self, const struct inotify_event *event)
     const char *dir = g_hash_table_lookup(self->paths, GINT_TO_POINTER(event->wd));
     self->has_lost |= event->mask & IN_Q_OVERFLOW || g_hash_table_size(self->changed) > MAX_CHANGED;
     self->has_structure |= (event->mask & (IN_ISDIR | IN_IGNORED)) != 0;
-    /* A watch stays with its directory, so these may leave any path without one. */
+    /* A watch moves with its directory, so after these events any path may be unwatched. */
     if (event->mask & (IN_Q_OVERFLOW | IN_IGNORED) ||
         (event->mask & IN_ISDIR && event->mask & (IN_MOVE | IN_DELETE | IN_CREATE)))
         g_hash_table_remove_all(self->watched);

@@ -40,7 +40,7 @@ gssize fd_read_all(int fd, void *data, gsize size, gint64 offset)
 typedef struct {
     int from;
     int to;
-    off_t size; /* when the copy began */
+    off_t size; /* of the source, when the copy began */
     gboolean by_sendfile;
     Observer *observer; /* NULL if no progress is shown */
     const char *work;
@@ -53,7 +53,7 @@ static void show_copy(const Copy *copy, off_t done)
                                  (guint)(copy->size / MIB));
 }
 
-/* Copies up to `end` or the end of the file, to where `to` stands. */
+/* Copies up to `end` or the end of the file, to the present offset of `to`. */
 static gboolean copy_range(Copy *copy, off_t offset, off_t end)
 {
     while (offset < end) {

@@ -25,8 +25,8 @@ gssize fd_read_all(int fd, void *data, gsize size, gint64 offset);
  * keeping holes. */
 gboolean fd_copy(int from, int to);
 
-/* The same, and reports a large file's progress in MiB as `work`. `observer` may be NULL; with
- * one, call it from the main thread only. */
+/* Like fd_copy(), and reports a large file's progress in MiB as `work`. `observer` may be NULL;
+ * with one, call it from the main thread only. */
 gboolean fd_copy_showing(int from, int to, Observer *observer, const char *work);
 
 /* What is compared to tell that a file is untouched. All zero stands for "unknown". */
@@ -62,7 +62,7 @@ char *file_read_link_at(int dir, const char *name);
 gboolean file_set_mtime_at(int dir, const char *name, gint64 mtime);
 
 /* Waits until the clock of the store's filesystem shows a time later than `time`, and sets *now to
- * it. It is read by touching `fd`. */
+ * it. The clock is read by touching `fd`. */
 gboolean file_pass_time(int fd, gint64 time, gint64 *now, GError **error);
 
 /* Copies one regular file or symlink, with its permissions and mtime, to a name that is free. */

@@ -12,7 +12,7 @@ typedef struct sha256_ctx Hasher;
 
 void hasher_init(Hasher *hasher);
 void hasher_add(Hasher *hasher, const void *data, gsize size);
-/* Adds the terminator too, so that a list of strings has one reading. */
+/* Adds the terminator too, so that different lists of strings never hash alike. */
 void hasher_add_text(Hasher *hasher, const char *text);
 Hash hasher_finish(Hasher *hasher);
 
@@ -31,5 +31,5 @@ char *hash_text_to_id(const char *text);
 char *hash_to_hex(Hash hash);
 gboolean hash_from_hex(const char *hex, Hash *hash);
 
-/* A name of the same shape that no other call returns. */
+/* A random name with the shape of hash_to_id()'s. */
 char *hash_random_id(void);

@@ -16,18 +16,18 @@ enum {
 /* NULL if the file is missing, damaged or of another version. */
 json_t *json_read(const char *path);
 
-/* Adds "version" to the object and replaces the file. */
+/* Adds "version" to the JSON object and replaces the file. */
 gboolean json_write(const char *path, json_t *object, GError **error);
 
-/* For a file that every run writes, where making a new one would show in the time. Both fail
- * with errno. */
+/* These two lock a file and rewrite it in place. They are for files that every run writes, where
+ * making a new file would be too slow. Both fail with errno. */
 int json_lock(const char *path);
 gboolean json_overwrite(int locked, json_t *object);
 
-/* json_read() of such a file, for whoever does not hold its lock. */
+/* json_read() of a file that json_lock() guards, for a caller that does not hold its lock. */
 json_t *json_read_locked(const char *path);
 
-/* To be released with g_free(). */
+/* Free the result with g_free(). */
 char *json_format(const json_t *value, size_t flags);
 
 /* JSON null for NULL. */

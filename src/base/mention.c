@@ -24,7 +24,7 @@ static gboolean starts_path(const char *text, const char *at)
     while (word > text && (is_in_name(word[-1]) || word[-1] == '/'))
         word--;
     gsize length = (gsize)(at - word);
-    if (length == 0) /* after "${DESTDIR}" or "$(prefix)", it is a tail */
+    if (length == 0) /* after "${DESTDIR}" or "$(prefix)", the path is only a tail */
         return at == text || !strchr(")}", at[-1]);
     if (length == 2 && g_str_has_prefix(word, "//"))
         return word - text >= 5 && g_str_has_prefix(word - 5, "file:");

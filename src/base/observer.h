@@ -11,7 +11,7 @@ typedef enum {
 typedef struct Observer Observer;
 struct Observer {
     void (*notice)(Observer *self, NoticeKind kind, const char *message);
-    /* Called often, from the main thread. A piece of work ends with done == total. */
+    /* Called often, from the main thread. Each `work` ends with done == total. */
     void (*progress)(Observer *self, const char *work, guint done, guint total);
 };
 

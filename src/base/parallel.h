@@ -16,6 +16,6 @@ typedef gboolean (*ParallelFunc)(gpointer data, guint begin, guint end, GError *
 gboolean parallel_for(guint count, guint range, ParallelFunc func, gpointer data,
                       Observer *observer, const char *work, GError **error);
 
-/* The same for work that waits more than it computes: on up to eight `threads`. */
+/* Like parallel_for(), for work that waits more than it computes: on up to eight `threads`. */
 gboolean parallel_for_threads(guint threads, guint count, guint range, ParallelFunc func,
                               gpointer data, Observer *observer, const char *work, GError **error);

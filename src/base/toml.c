@@ -11,7 +11,7 @@ enum {
     MAX_DEPTH = 32
 };
 
-/* Each reader takes the place in the text, moves it on, and leaves it at a mistake. */
+/* Each reader advances *at through the text. On a syntax error it leaves *at there. */
 static json_t *read_value(const char **at, guint depth);
 
 static gboolean take(const char **at, const char *word)
@@ -96,7 +96,7 @@ static json_t *enter(json_t *table, const char *name)
     return json_is_object(child) ? child : NULL;
 }
 
-/* Reads a dotted key. Returns its last part, and moves *table to the table that holds that. */
+/* Reads a dotted TOML key. Returns its last part, and moves *table to the table that holds that. */
 static char *read_key(const char **at, json_t **table, guint *depth)
 {
     while (*table && ++*depth < MAX_DEPTH) {

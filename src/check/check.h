@@ -23,13 +23,14 @@ typedef struct {
 
 gboolean check_is_range(const CheckRequest *request);
 
-/* The terms of one commit's check. Its steps read them, and add to `caveats` and `report`. */
+/* The terms of one commit's check. The parts of the check read them, and add to `caveats` and
+ * `report`. */
 typedef struct {
     const Context *context;
     const CheckRequest *request;
     GitObjects *objects;
-    const Commit *commit; /* NULL if it was not found */
-    const Policy *policy; /* NULL if it could not be resolved */
+    const Commit *commit; /* NULL if the commit was not found */
+    const Policy *policy; /* NULL if the policy could not be resolved */
     gboolean copy;        /* overlays are not to be used */
     Throwaway *throwaway;
     json_t *caveats;
@@ -42,14 +43,14 @@ void check_add_caveat(const Check *check, const char *kind, const char *format, 
 /* The path in the tree that a user means by the argument of `flag`. */
 char *check_find_path(const Check *check, const char *typed, const char *flag, GError **error);
 
-/* A command with nothing lasting behind it. */
+/* A command of a check. Nothing that it writes lasts. */
 typedef struct {
     const Policy *policy;
     char *const *argv;
     WorkspaceView view;
     const Sources *sources;      /* may be NULL */
-    const CachedLayer *prepared; /* whose downloads it starts with, or NULL */
-    const char *downloads;       /* where its own are to go, or NULL */
+    const CachedLayer *prepared; /* the install step whose downloads it starts with, or NULL */
+    const char *downloads;       /* where the command's own downloads go, or NULL */
 } CheckTask;
 
 gboolean check_launch(const Check *check, const CheckTask *task, Ending *ending, GError **error);

@@ -23,7 +23,7 @@ static gboolean make_directory(int parent, const char *name)
            fchmodat(parent, name, 0755, 0) == 0;
 }
 
-/* Does all but write a blob, for which it adds the entry to `blobs`. */
+/* Applies one change. A blob is not written yet: its entry is added to `blobs`. */
 static gboolean apply(const Origin *origin, const Change *change, int workspace, GPtrArray *blobs)
 {
     const char *name;

@@ -68,8 +68,8 @@ static gboolean judge(const Check *check, Judged *judged, GError **error)
            check_export(check, read.tree, stage.view.root, judged->ending.status == 0, error);
 }
 
-/* Returns the commit's report. `revision` is NULL after a `failure` to begin at all, which is told
- * as the verdict on a commit that is unknown. */
+/* Returns the commit's report. If the check could not begin, `revision` is NULL and `failure` is
+ * reported as the verdict on an unknown commit. */
 static json_t *check_commit(Check check, const char *revision, const GError *failure,
                             Judged *judged)
 {

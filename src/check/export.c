@@ -24,8 +24,8 @@ static Tree *list_spared(const Check *check, const Tree *tree, GError **error)
     return spared;
 }
 
-/* Part of a build directory, without the file that marks it as one, would be a source from then on.
- */
+/* Without its marker file, an exported part of a build directory would count as sources from then
+ * on. */
 static void keep_out_of_sources(const Check *check, const ExportCopy *copy, int root,
                                 const char *path)
 {

@@ -1,4 +1,4 @@
-/* What a check copies to the checkout: only what its flags name, over whatever is no source. */
+/* Copies to the checkout what a check's flags name. No source is ever overwritten. */
 #pragma once
 
 #include "check/check.h"

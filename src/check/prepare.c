@@ -111,7 +111,7 @@ static char *find_place(const Check *check, const Policy *policy, const Tree *se
     return path_join(cache_dir, name);
 }
 
-/* What the step was shown is no part of its result. */
+/* Removes the commit's files, which are no part of what the step installed. */
 static void remove_seen(const Tree *seen, int workspace)
 {
     for (guint i = tree_size(seen); i-- > 1;) {
@@ -168,7 +168,8 @@ static char *find_compiler(const char *package)
     return NULL;
 }
 
-/* The program that gives the verdict may be one that the commit picked. */
+/* Looks for compilers among the installed packages: the commit may have picked the program that
+ * judges it. */
 static void look_for_compilers(const Check *check, const CachedLayer *result, const Tree *seen)
 {
     g_autofree char *workspace = g_build_filename(result->dir, "layer/workspace", NULL);
@@ -193,7 +194,7 @@ static void look_for_compilers(const Check *check, const CachedLayer *result, co
     }
 }
 
-/* A view without what is for the check's command alone. */
+/* The settings for the install step, without those that are only for the check's command. */
 static Settings *select_settings(const Context *context)
 {
     Settings *selected = g_ptr_array_new();

@@ -1,8 +1,8 @@
 /* The install step of a check.
  *
- * Its result is kept under a key of the step, the toolchain and the files that it sees, and it sees
- * nothing of the commit but those. So two commits share a result only if each would have made it.
- */
+ * What the step installs is cached under a digest of the step, the toolchain and the files that it
+ * is shown. It sees no other file of the commit. So two commits share a cached layer only if each
+ * would have made it. */
 #pragma once
 
 #include "check/check.h"

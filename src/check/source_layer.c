@@ -8,7 +8,7 @@
 
 enum {
     KEPT_PER_REPOSITORY = 2,
-    /* Past both of these, a new layer soon pays for itself. */
+    /* If a commit differs by more than both of these, a new layer soon pays for itself. */
     FAR_CHANGES = 200,
     FAR_FRACTION = 20,
 };
@@ -48,7 +48,7 @@ static gboolean is_near(const SourceLayer *source, const Tree *wanted, const cha
            !would_hide(changes, under);
 }
 
-/* Files that `old` (may be NULL) has too are shared with it. */
+/* Files that `old` (may be NULL) has too are shared with `old`. */
 static SourceLayer *make(const Store *store, const char *parent, const Origin *origin,
                          const Tree *wanted, const SourceLayer *old, GError **error)
 {

@@ -13,8 +13,8 @@ typedef struct {
     gboolean is_new;
 } SourceLayer;
 
-/* One that is near `wanted`, made now if there is none. `under` (may be NULL) is a layer that will
- * lie below it, of which the difference must hide nothing. */
+/* Returns a source layer near `wanted`, and makes one if there is none. `under` (may be NULL) is a
+ * layer that will lie below it; the difference must hide nothing in `under`. */
 SourceLayer *source_layer_open(const Store *store, const Origin *origin, const Tree *wanted,
                                const char *under, GError **error);
 void source_layer_free(SourceLayer *source);

@@ -61,7 +61,7 @@ static gboolean open_cold(const Check *check, const CheckTree *read, const Cache
     return TRUE;
 }
 
-/* As a run of the same command would start, had it no outputs of its own. */
+/* Starts as a run of the same command would in a checkout with no outputs of its own. */
 static gboolean start_warm(const Check *check, const Sources *sources, Workspace *workspace,
                            Start *start, GError **error)
 {

@@ -84,7 +84,7 @@ static gboolean compare_with_own(const Check *check, Tree *tree, Submodules subm
     return TRUE;
 }
 
-/* One that the commit lacks is no error, as the same flags serve a range or a hook. */
+/* A submodule that the commit lacks is no error, as the same flags serve a range or a hook. */
 static gboolean report_left_out(const Check *check, const Tree *tree, Submodules submodules,
                                 GError **error)
 {

@@ -1,11 +1,12 @@
-/* What a check is of: the commit's tree, with the user's pins and without what they deny. */
+/* The files that a check runs on: the commit's tree, with the user's pins and without denied
+ * paths. */
 #pragma once
 
 #include "check/check.h"
 
 typedef struct {
     Tree *tree;
-    Sources *sources; /* the same, with mount points and the stand-in */
+    Sources *sources; /* `tree`, with mount points and the stand-in */
 } CheckTree;
 
 /* Fills *read, which needs clearing also if this fails. */

@@ -128,7 +128,7 @@ json_t *verdict_give(const Check *check, const Judged *judged, const GError *fai
 
 json_t *verdict_combine(json_t *reports, gboolean is_range)
 {
-    /* An error outweighs a failure, and the first of each the later ones. */
+    /* An error outweighs a failure. Among equals, the first commit counts. */
     json_t *worst = json_array_get(reports, 0);
     gboolean hermetic = TRUE;
     for (size_t i = 0; i < json_array_size(reports); i++) {

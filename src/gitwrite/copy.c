@@ -104,7 +104,7 @@ static char *place_in_tree(const Checkout *checkout, const char *path)
     return g_strdup(inner && !path_has_git(inner) ? (*inner ? inner : ".") : path);
 }
 
-/* Where the repository's hooks are, unless that is its own directory of them. */
+/* The repository's hooks directory, unless that is the default one. */
 static char *find_hooks(const Host *host)
 {
     const Checkout *checkout = host->checkout;
@@ -155,7 +155,7 @@ static gboolean put_hook(const Copy *copy, const char *dir, const char *name, GE
 static gboolean put_hooks(const Copy *copy, GString *config, GError **error)
 {
     g_autofree char *elsewhere = find_hooks(copy->host);
-    /* Spelled as git would, so that husky's setting it again changes nothing. */
+    /* Spelled as git would, so that when husky sets it again, that changes nothing. */
     if (elsewhere && !elsewhere[strspn(elsewhere, G_CSET_a_2_z G_CSET_A_2_Z "./_-")])
         g_string_append_printf(config, "[core]\n\thooksPath = %s\n", elsewhere);
     else if (elsewhere)

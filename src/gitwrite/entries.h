@@ -26,12 +26,12 @@ struct IndexEntry {
 typedef GTree Entries;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entries, g_tree_unref)
 
-/* `index` is NULL for a missing file. `id_length` is that of an object's id in hexadecimal. A split
- * or a sparse index is an error. */
+/* `index` is NULL for a missing file. `id_length` is the length of a git object's id in
+ * hexadecimal. A split or a sparse index is an error. */
 Entries *entries_parse(GBytes *index, gsize id_length, GError **error);
 GBytes *entries_format(Entries *entries, gsize id_length);
 
-/* The paths at which the two differ. The strings are theirs. */
+/* The paths at which the two differ. The strings belong to the arguments. */
 GPtrArray *entries_compare(Entries *before, Entries *after);
 
 /* Takes out the marks that would hide a changed file from git, unless `before` has them. Returns

@@ -8,7 +8,7 @@
 #include "gitwrite/host.h"
 #include "tree/sources.h"
 
-/* Where the host's objects of Git LFS are inside. */
+/* Where the host's Git LFS content is inside. */
 #define FILTERS_LFS_OBJECTS "/berth/git/lfs"
 
 /* Adds the script and what it needs to the copy `dir`, and its settings to `config`. */

@@ -9,7 +9,7 @@
 #include "tree/git_config.h"
 
 enum {
-    UNPACK_LIMIT = 100, /* as in `git fetch`: fewer objects are not worth a pack */
+    UNPACK_LIMIT = 100, /* as in `git fetch`: fewer git objects are not worth a pack */
     PACK_COUNT_OFFSET = 8,
 };
 
@@ -71,7 +71,7 @@ static gboolean gather_loose(const GitState *end, const char *fan, const char *s
     return TRUE;
 }
 
-/* The command's own index of a pack is never used. A pack that cannot be read matters only if an
+/* The command's own index of a pack is never used. A pack that cannot be read matters only if a git
  * object is then missing, which git_objects_take() finds out. */
 static void gather_packs(const Host *host, const GitState *end, const char *scratch)
 {
@@ -133,7 +133,7 @@ gboolean git_objects_take(const Host *host, const char *scratch, const GString *
         return FALSE;
     if (fd_read_all(pack, &count, sizeof count, PACK_COUNT_OFFSET) != sizeof count)
         return error_errno(error, "cannot read the pack of new objects");
-    /* --strict also wants every object that a new one names, and a partial clone lacks some. */
+    /* --strict also wants every git object that a new one names, and a partial clone lacks some. */
     const char *const *in_part = GIT_ARGS("index-pack", "--stdin", "--fsck-objects");
     const char *const *packed = GIT_ARGS("index-pack", "--stdin", "--strict");
     const char *const *loose = GIT_ARGS("unpack-objects", "-q", "--strict");

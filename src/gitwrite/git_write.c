@@ -28,9 +28,9 @@ struct GitWrite {
     char *run;
     char *place;
     char *dir;             /* the command's .git */
-    char *start;           /* the same as it began */
+    char *start;           /* a copy of `dir` as it was at the start */
     char *scratch;         /* for git_objects_gather() */
-    gboolean is_recovered; /* it is an earlier run's */
+    gboolean is_recovered; /* an earlier run made this copy */
     int lock;
     int head_watch;
     Host *host;
@@ -118,7 +118,7 @@ void git_write_add_rules(const GitWrite *self, GPtrArray *rules)
 {
     g_autofree char *typed = host_find_lfs_objects(self->host);
     g_autofree char *objects = resolve_to_path(typed);
-    /* A place elsewhere may be denied, or hold the files of other repositories. */
+    /* A directory elsewhere may be denied, or hold the files of other repositories. */
     if (path_below(objects, self->context.checkout->common_dir) &&
         g_file_test(objects, G_FILE_TEST_IS_DIR))
         rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, FILTERS_LFS_OBJECTS, objects, ORIGIN_DEFAULT);
@@ -164,7 +164,8 @@ void git_write_observe(GitWrite *self, Sighting *sighting, const char **head)
     *head = self->no_commit;
 }
 
-/* What cannot move is saved. Of objects that are refused, those of the sound refs are saved. */
+/* Refs that cannot move are saved. If the git objects are refused as a whole, those of the sound
+ * refs are saved. */
 static gboolean apply(const GitWrite *self, Moves moves, GitOutcome *outcome, GError **error)
 {
     g_autoptr(GString) wanted = git_objects_list_wanted(self->host, moves.start, moves.end);
@@ -300,7 +301,7 @@ json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete
         store_discard(self->context.store, self->place, NULL);
     else if (is_there && (self->is_recovered || json_array_size(outcome.saved) > 0))
         keep(self, cause->message);
-    else /* The cause may pass, as a full disk does. */
+    else /* The cause may be temporary, like a full disk. */
         observer_tell(self->context.observer, NOTICE_WARNING,
                       "git: %s; the next run in this repository tries again to save what the "
                       "command committed",

@@ -20,7 +20,7 @@ typedef struct {
     Observer *observer;
 } GitWriteContext;
 
-/* For every run. It only lists a directory, unless there are such copies. */
+/* Every run calls this. It only lists one directory, unless there are unfinished copies. */
 void git_write_recover(const GitWriteContext *context);
 
 /* `workspace` is the run's tree, as berth sees it. */
@@ -33,12 +33,13 @@ const char *git_write_dir(const GitWrite *self);
 void git_write_add_rules(const GitWrite *self, GPtrArray *rules);
 
 /* Notes in `sighting` whether the command opened HEAD. If HEAD was ever at another commit, then
- * sets *head to an id that no commit has, so that no step counts as made from the first. */
+ * sets *head to an id that no commit has, so that no step counts as made from the starting
+ * commit. */
 void git_write_observe(GitWrite *self, Sighting *sighting, const char **head);
 
-/* Moves what may move, saves the rest, and tells the user. With `hold`, the reason why nothing may
- * move, all is saved. Returns the report's field, and clears *is_complete if something failed or,
- * without `hold`, if something that usually moves did not. */
+/* Moves what may move, saves the rest, and tells the user. If `hold` is not NULL, it says why
+ * nothing may move, and everything is saved. Returns the report's field, and clears *is_complete if
+ * something failed or, without `hold`, if something that usually moves did not. */
 json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete);
 
 void git_write_free(GitWrite *self);

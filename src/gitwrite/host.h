@@ -9,7 +9,7 @@ typedef struct {
     const Checkout *checkout;
     GBytes *settings; /* for git_config_get() */
     gsize id_length;
-    gboolean is_partial; /* a partial clone, which may lack objects */
+    gboolean is_partial; /* a partial clone, which may lack git objects */
     gboolean is_sparse;
 } Host;
 

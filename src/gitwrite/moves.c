@@ -16,8 +16,8 @@ typedef struct {
     const Moves *moves;
     Refs *now;            /* the host's */
     GPtrArray *taken;     /* the branches that worktrees have checked out */
-    const char *obstacle; /* why the position stays, or NULL */
-    const char *branch;   /* that HEAD is to name; NULL to detach it */
+    const char *obstacle; /* why the position (see position.h) cannot move, or NULL */
+    const char *branch;   /* the branch that HEAD is to name; NULL to detach it */
     gboolean moves_stash;
     GString *transaction;
     GArray *log_sizes; /* for each of the outcome's `moved` */
@@ -88,7 +88,8 @@ static gboolean is_misleading(const Plan *plan, const char *name)
     return found;
 }
 
-/* Why a changed ref does not move, or NULL. *is_due tells whether one of its kind usually does. */
+/* Why a changed ref does not move, or NULL. *is_due tells whether a ref of its kind usually
+ * does. */
 static const char *find_obstacle(const Plan *plan, const char *name, gboolean *is_due)
 {
     const GitState *start = plan->moves->start;
@@ -224,7 +225,7 @@ static gboolean move_stash(const Moves *moves, GitOutcome *outcome, GError **err
     g_autoptr(GPtrArray) gone = git_state_subtract_stash(before, moves->end->stash);
     const char *first = before->len ? ((LogEntry *)before->pdata[before->len - 1])->after : NULL;
     const char *top = NULL;
-    /* From the oldest on, so that the numbers of the others hold. */
+    /* Drop from the oldest on, so that the other entries keep their numbers. */
     for (guint i = 0; i < before->len; i++) {
         g_autofree char *name = g_strdup_printf(REFS_STASH "@{%u}", before->len - 1 - i);
         const char *id = ((LogEntry *)before->pdata[i])->after;

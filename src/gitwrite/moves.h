@@ -1,5 +1,5 @@
 /* Decides, for each thing that a command changed in its private copy, whether it moves on the host
- * or is saved under refs/berth/RUN/, and does that. The objects are on the host already. */
+ * or is saved under refs/berth/RUN/, and does that. The git objects are on the host already. */
 #pragma once
 
 #include "base/json.h"
@@ -13,7 +13,7 @@ typedef struct {
     GPtrArray *dropped;
     GPtrArray *warnings;
     gboolean has_position; /* the host's HEAD and index are as the command left them */
-    gboolean is_complete;  /* all that usually moves did */
+    gboolean is_complete;  /* everything that usually moves has moved */
 } GitOutcome;
 
 GitOutcome git_outcome_new(void);
@@ -27,7 +27,8 @@ typedef struct {
     const char *run;
     const char *scratch; /* the repository that git_objects_gather() has made */
     const char *hold;    /* why nothing may move, or NULL */
-    /* With `hold`: the objects were refused as a whole, so each ref's are taken as it is saved. */
+    /* With `hold`: the git objects were refused as a whole, so each ref's are taken as it is
+     * saved. */
     gboolean is_salvage;
 } Moves;
 

@@ -19,7 +19,7 @@ struct Position {
     const GitState *start;
     const GitState *end;
     char *index;
-    char *lock; /* while it is held */
+    char *lock; /* the path of the index's lock file, while it is held */
     gboolean has_new_index;
 };
 
@@ -118,7 +118,7 @@ static Entries *read_host_index(const Position *self, GError **error)
 }
 
 /* The new file gets the old one's time. git distrusts the stat data of files that are as new as the
- * index, and would otherwise overlook an edit made right after one was staged. */
+ * index, and would otherwise overlook an edit made right after a file was staged. */
 static gboolean write_index(const Position *self, int lock, GError **error)
 {
     g_autoptr(Entries) entries = read_host_index(self, error);
@@ -168,7 +168,7 @@ static gboolean move_head(const Position *self, const char *branch, const char *
                host_run(self->host,
                         (GitCall){.args = GIT_ARGS("symbolic-ref", "-m", message, "HEAD", branch)},
                         error);
-    /* git cannot compare a HEAD that names a branch, which check_head() has done. */
+    /* git cannot check the old value of a HEAD that names a branch; check_head() has done that. */
     GitCall detach = {.args = GIT_ARGS("update-ref", "--no-deref", "-m", message, "HEAD",
                                        end->commit, start->branch ? NULL : start->commit)};
     return !position_head_differs(start, end) || host_run(self->host, detach, error);

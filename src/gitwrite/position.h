@@ -14,7 +14,7 @@ gboolean position_differs(const GitState *start, const GitState *end);
 gboolean position_head_differs(const GitState *start, const GitState *end);
 gboolean position_index_differs(const GitState *start, const GitState *end);
 
-/* Fails if the host has changed meanwhile what the command has, and the error says what. */
+/* Fails, and says why, if the host has meanwhile changed something that the command changed too. */
 Position *position_prepare(const Host *host, const GitState *start, const GitState *end,
                            GError **error);
 

@@ -1,8 +1,8 @@
-/* Gives the host's reflog the steps that a ref took inside, in the place of the one step that berth
- * moves it by. So `git reflog` finds an amended commit, and `git checkout -` the last branch.
+/* Gives the host's reflog the entries that a ref got inside, in place of the one entry for berth's
+ * move. So `git reflog` finds an amended commit, and `git checkout -` the last branch.
  *
  * git has no command for this, so the file is written. Where that cannot be done safely, as with
- * reftables or after another writer, the one step stays. */
+ * reftables or after another writer, the one entry stays. */
 #pragma once
 
 #include "gitwrite/host.h"

@@ -1,5 +1,5 @@
-/* Refs and their logs as text, which a command may have written. `id_length` is that of an object's
- * id in hexadecimal. */
+/* Refs and their logs as text, which a command may have written. `id_length` is the length of a git
+ * object's id in hexadecimal. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +12,7 @@ typedef GTree Refs;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Refs, g_tree_unref)
 Refs *refs_new(void);
 
-/* Whether it is below refs/, and git-check-ref-format(1) allows it. */
+/* Whether the name is below refs/, and git-check-ref-format(1) allows it. */
 gboolean refs_is_name(const char *name);
 
 /* The id that `text` starts with, if white space or the end follows; else NULL. All zeros is none.

@@ -102,7 +102,7 @@ static void read_head(GitState *state)
     }
 }
 
-/* A ref that its log does not end with stays among the others. */
+/* If refs/stash is not the last entry of its log, it is treated as an ordinary ref. */
 static void read_stash(GitState *state)
 {
     state->stash = git_state_read_log(state, REFS_STASH);

@@ -42,11 +42,11 @@ GPtrArray *git_state_read_log(const GitState *state, const char *name);
 /* The content of a regular file, followed by an uncounted NUL; NULL with errno. */
 GBytes *git_state_read_file(int dir, const char *path);
 
-/* The content of one of MERGE_FILES, less all but the ids where it holds those; or NULL. */
+/* The content of one of MERGE_FILES, cut down to the ids if it is a file of ids; or NULL. */
 char *git_state_read_merge_file(int dir, const MergeFile *file, gsize id_length);
 
 /* Adds the sorted paths of the settings that differ, and of the refs that `end` could not read. */
 void git_state_list_dropped(const GitState *start, const GitState *end, GPtrArray *paths);
 
-/* The entries of `stash` that `other` lacks. They remain those of `stash`. */
+/* The entries of `stash` that `other` lacks. They still belong to `stash`. */
 GPtrArray *git_state_subtract_stash(const GPtrArray *stash, const GPtrArray *other);

@@ -75,7 +75,7 @@ static void explain_limit(const Task *task, const Ending *ending)
                   name ? "hit" : "may have hit", name ? name : "pids", limit->text, limit->origin);
 }
 
-/* From the stage's real path, a tool that searches upwards comes to the user's own files. */
+/* A tool that searches upwards from the stage's real path finds the user's own files. */
 static void mention_found_above(const Task *task)
 {
     g_auto(GStrv) names = presets_list("landlock", "found_above");
@@ -112,7 +112,8 @@ void advice_give(const Task *task, const Ending *ending, const Sighting *sightin
                       "cannot pass on the command's output: %s", g_strerror(ending->output_errno));
     if (ending->limit)
         explain_limit(task, ending);
-    /* A check's command is not trusted to steer its user, and a shell shows many commands. */
+    /* No hints for a check, whose command is not trusted to steer the user, nor for a shell, which
+     * runs many commands. */
     if (!policy->hermetic && !task->is_shell && !ending->interrupt && !ending->killed)
         withheld_mention(task, ending, sighting);
 }

@@ -1,15 +1,15 @@
-/* What the words that the user typed become inside. */
+/* Turns the command that the user typed into the one that runs inside. */
 #pragma once
 
 #include "launch/context.h"
 
 /* The command as it is to run: the user's shell if `typed` is NULL, and with the workspace's path
- * for the checkout's. */
+ * in place of the checkout's. */
 GStrv arguments_for_run(const Context *context, char *const *typed);
 
 /* The descriptors, as ints, of the caller's pipes that the arguments name as /dev/fd/N or
  * /proc/self/fd/N. The standard streams are not among them. */
 GArray *arguments_find_pipes(char *const *argv);
 
-/* Whether the command can read from any of them. */
+/* Whether the command can read from any of these pipes. */
 gboolean arguments_feed_command(const GArray *pipes);

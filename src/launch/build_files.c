@@ -15,9 +15,9 @@ enum {
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct {
-    const char *const *names;    /* of files; a leading "*" stands for any start */
-    const char *const *tests;    /* what comes before a variable that is asked of the environment */
-    const char *const *uses;     /* the same, unless a build file assigns it */
+    const char *const *names;    /* file names; a leading "*" stands for any start */
+    const char *const *tests;    /* the text before a variable that is read from the environment */
+    const char *const *uses;     /* like `tests`, but only if no build file assigns the variable */
     const char *const *includes; /* the words that come before a path */
 } Language;
 

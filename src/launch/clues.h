@@ -1,5 +1,5 @@
-/* Names that a command may have wanted, taken from its messages and its build files. A clue is the
- * command's word: remedy.h decides whether there is anything to it. */
+/* Names that a command may have wanted, taken from its messages and its build files. A clue is not
+ * trusted: remedy.h checks each one. */
 #pragma once
 
 #include "launch/task.h"
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const Task *task;
-    int workspace;          /* its root as the command left it; under --live, the checkout */
+    int workspace;          /* the workspace as the command left it; under --live, the checkout */
     GPtrArray *list;        /* of Clue, the likeliest first */
     GPtrArray *directories; /* in the workspace: where a message's relative path may start */
     GHashTable *variables;  /* for clues_is_withheld() */
@@ -30,10 +30,10 @@ Clues clues_new(const Task *task);
 void clues_clear(Clues *clues);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clues, clues_clear)
 
-/* Drops what is there already, and all beyond a limit. */
+/* Ignores a duplicate, and every clue beyond a limit. */
 void clues_add(Clues *clues, ClueKind kind, const char *text, const char *file);
 
-/* Whether the host has this variable, the command had not, and it could steer a build. */
+/* Whether the host has this variable, the command did not get it, and it could steer a build. */
 gboolean clues_is_withheld(Clues *clues, const char *name);
 
 /* Finds the next identifier at or after *cursor, copies it to `name`, and moves *cursor to its end.
@@ -43,7 +43,7 @@ const char *clues_next_name(const char **cursor, GString *name);
 /* messages.c. After a success, only the lines that complain count. */
 void clues_read_messages(Clues *clues, const GString *messages, gboolean has_failed);
 
-/* build_files.c. `opened` is a Sighting's. */
+/* build_files.c. `opened` comes from a Sighting. */
 void clues_read_build_files(Clues *clues, GHashTable *opened);
 
 /* The absolute path that the build directory is configured to install to, or NULL. */

@@ -42,7 +42,8 @@ static gboolean read_repository(Context *context, GError **error)
 
 static void list_trusted_keys(Context *context)
 {
-    /* An approval knows nothing of flags, so beside theirs the repository's keys do not count. */
+    /* `berth trust` does not cover flags, so if a flag gives public keys, those in the repository's
+     * config do not count. */
     gboolean flagged = settings_last(context->flags, KEY_TRUSTED_KEYS) != NULL;
     const Setting *key;
     g_ptr_array_set_size(context->trusted_keys, 0);
@@ -51,7 +52,7 @@ static void list_trusted_keys(Context *context)
             g_ptr_array_add(context->trusted_keys, g_strdup(key->value));
 }
 
-/* The flag alone grants the domains that the recorded run had, though not its clearance. */
+/* --replay grants the domains that the replayed run had, though not its clearance. */
 static gboolean add_replayed_domains(Settings *flags, GError **error)
 {
     const char *run = settings_text(flags, KEY_REPLAY);
@@ -97,7 +98,7 @@ static void read_repository_if_trusted(Context *context)
     g_ptr_array_set_size(context->repository, 0);
 }
 
-/* Names each key that runs have and the check has no word on. */
+/* Names each config key that applies to runs but is left out of this check. */
 static void tell_left_out(const Context *context)
 {
     g_autoptr(Settings) of_runs = g_ptr_array_new();

@@ -13,10 +13,10 @@ typedef struct {
     char *directory; /* resolved */
     Checkout *checkout;
     Settings *user;        /* from the user's config */
-    Settings *repository;  /* from the checkout's */
+    Settings *repository;  /* from the checkout's config */
     Settings *flags;       /* not owned */
-    Settings *settings;    /* a view of what is in force of those three */
-    gboolean is_for_check; /* the view is a check's, and has nothing that is not trusted */
+    Settings *settings;    /* those settings of the three lists that are in force */
+    gboolean is_for_check; /* `settings` is for a check, and has nothing untrusted */
     GPtrArray *trusted_keys;
     Store *store;
     Policy *policy;
@@ -34,17 +34,17 @@ Widening *context_find_widening(const Context *context, GError **error);
 gboolean context_check_trust(const Context *context, GError **error);
 gboolean context_resolve_policy(Context *context, GError **error);
 
-/* The last steps in one. */
+/* Attaches the store, checks trust and resolves the policy. */
 gboolean context_open_for_run(Context *context, GError **error);
 
-/* The same, for showing a policy: lack of trust is only a warning. */
+/* Like context_open_for_run(), for showing a policy: lack of trust is only a warning. */
 gboolean context_preview_policy(Context *context, gboolean *trusted, GError **error);
 
 /* Opens the store, and puts in force what a check takes. The repository's config counts only if all
  * of it is trusted: the working tree may be the very commit that is checked. */
 gboolean context_open_for_check(Context *context, GError **error);
 
-/* For work that opens no workspace. */
+/* Scans the checkout, for work that opens no workspace. */
 Sources *context_scan(const Context *context, GError **error);
 
 /* Takes over `request`, which may be NULL. */

@@ -15,8 +15,8 @@ enum {
 };
 
 typedef struct {
-    gsize length;        /* of the part of the path that exists */
-    mode_t type;         /* of that part */
+    gsize length;        /* the length of the part of the path that exists */
+    mode_t type;         /* the file type of that part */
     gboolean is_missing; /* the rest is known not to exist */
 } Found;
 
@@ -113,14 +113,14 @@ char *host_path_for_reading(const Policy *policy, const char *path)
     mode_t type = is_too_wide(policy, path) ? 0 : host_path_type(policy, path);
     if (!S_ISREG(type) && !S_ISDIR(type))
         return NULL;
-    /* A file seldom comes alone. */
+    /* A tool that reads one file usually needs its neighbours too. */
     g_autofree char *dir = path_parent(path);
     return g_strdup(S_ISDIR(type) || is_too_wide(policy, dir) ? path : dir);
 }
 
 char *host_path_for_writing(const Policy *policy, const char *path, Target target)
 {
-    /* A file is often replaced rather than written, which takes its directory. */
+    /* A file is often replaced rather than written, which needs write access to its directory. */
     g_autofree char *dir = target.is_directory ? g_strdup(path) : path_parent(path);
     if (is_protected(policy, path, target.is_typed) ||
         (target.is_typed ? is_protected(policy, dir, TRUE) : is_too_wide(policy, dir)))

@@ -7,7 +7,7 @@
 
 #include "policy/policy.h"
 
-/* The type of what is there, as in st_mode; 0 if nothing is, or it may not be looked up. */
+/* The type of the file at `path`, as in st_mode; 0 if there is none, or it may not be looked up. */
 mode_t host_path_type(const Policy *policy, const char *path);
 
 /* What --ro has to name for `path` to be read, or NULL. */

@@ -50,7 +50,7 @@ static gboolean was_writable(const Store *store, const char *inner, const FileSt
     }
 }
 
-/* One that the user has made again has another target and another time. */
+/* Whether a run wrote the link. A link that the user has made again has another target and time. */
 static gboolean was_written_back(const Store *store, const Entry *link)
 {
     g_autofree char *file = path_join(store->checkout_dir, SYNCED_LIST);
@@ -63,8 +63,9 @@ static gboolean was_written_back(const Store *store, const Entry *link)
             entry_has(then, FLAG_RELOCATED));
 }
 
-/* Of a further link, such as one in another checkout, berth knows no history. Only those that no
- * run could have made pass: another user's, and those on the way to the home. */
+/* berth does not know who made a further link on the way, such as one in another checkout. Only
+ * links that no run could have made are accepted: another user's, and those on the way to the
+ * home. */
 static gboolean has_unknown_hop(const Resolved *resolved)
 {
     for (guint i = 1; i < resolved->hops->len; i++) {

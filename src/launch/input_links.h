@@ -10,6 +10,6 @@
 gboolean input_links_judge(const Store *store, const char *root, const Settings *settings,
                            GError **error);
 
-/* It comes before a command starts. Notes where that can write in the checkout directly, as berth
- * does not see which links it makes there. */
+/* Call before a command starts. Notes where the command can write to the checkout directly, as
+ * berth does not see which links it makes there. */
 gboolean input_links_note_writable(const Store *store, const Policy *policy, GError **error);

@@ -71,7 +71,7 @@ static gboolean bind_rule(const Setup *setup, Rule *rule, GError **error)
     if (rule_is_compiler_cache(rule))
         return compiler_cache_bind(task, rule, error);
     char *source;
-    /* Only a private copy is ever writable, never the stand-in itself. */
+    /* Only the private copy of .git is ever writable, never the stand-in itself. */
     gboolean is_git = rule->kind == RULE_WORKSPACE && g_str_equal(rule->source, ".git");
     if (is_git)
         rule->access = task->git ? ACCESS_READ_WRITE : ACCESS_READ_ONLY;
@@ -157,7 +157,7 @@ static GPtrArray *bind_rules(const Setup *setup, GError **error)
 
 static RemapMode remap_mode(const Task *task)
 {
-    /* In a shell's prompt, a mapped path would be one that does not exist there. */
+    /* In an interactive shell, a mapped path in the prompt would not exist inside. */
     const char *fallback = task->is_shell ? "never" : "auto";
     const char *mode = settings_text(task->context->settings, KEY_REMAP);
     mode = mode ? mode : fallback;

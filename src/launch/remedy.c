@@ -122,13 +122,13 @@ static Remedy *for_ignored(const Clues *clues, const Clue *clue, const char *hos
     const Task *task = clues->task;
     const Policy *policy = task->policy;
     const char *path = path_below(host, policy->checkout);
-    /* What is among the sources was there, and the command has deleted it. */
+    /* A path among the sources was there at the start, so the command itself has deleted it. */
     if (!task->sources || path_has_git(path) || scope_is_hidden(policy->scope, path) ||
         scope_is_input(policy->scope, path) ||
         entry_if_attached(tree_find(task->sources->tree, path)) || !host_path_type(policy, host) ||
         is_build_product(path))
         return NULL;
-    /* The outermost directory that is missing brings the file's neighbours too. */
+    /* Suggest the outermost missing directory, which brings the file's neighbours too. */
     g_autofree char *lent = g_strdup(path);
     for (;;) {
         g_autofree char *dir = path_parent(lent);
@@ -188,7 +188,8 @@ static Remedy *for_read(const Clues *clues, const Clue *clue)
         g_autofree char *host = find_on_host(policy, clue->text, clues->directories->pdata[i]);
         strings_add_once(hosts, host);
     }
-    /* It is not known where a relative path started, so any reading that is there clears it. */
+    /* The directory that a relative path started from is not known. If the path exists from any
+     * likely one, nothing was withheld. */
     for (guint i = 0; i < hosts->len; i++) {
         const char *inner = path_below(hosts->pdata[i], policy->checkout);
         if (inner && is_in_workspace(clues, inner))

@@ -1,4 +1,4 @@
-/* Whether a clue names something that berth withheld, and the flag that gives it. */
+/* Decides whether a clue names something that berth withheld, and finds the flag that grants it. */
 #pragma once
 
 #include "launch/clues.h"
@@ -9,10 +9,10 @@ typedef struct {
     char *ignored; /* NULL, or a path in the checkout: the remedy holds only if git ignores it */
 } Remedy;
 
-/* NULL if there is nothing to the clue. */
+/* NULL if the clue names nothing that berth withheld. */
 Remedy *remedy_find(const Clues *clues, const Clue *clue, gboolean has_failed);
 
-/* For one of a Sighting's `written`. Never NULL. */
+/* The remedy for one of the paths in a Sighting's `written`. Never NULL. */
 Remedy *remedy_for_lost(const Task *task, const char *written);
 
 void remedy_free(Remedy *remedy);

@@ -1,4 +1,4 @@
-/* What is said of a run afterwards: by --report, and by `berth explain`. */
+/* The report on a run, for --report and `berth explain`. */
 #pragma once
 
 #include "launch/context.h"

@@ -11,17 +11,17 @@ typedef struct Task Task;
 struct Task {
     const Context *context;
     const Policy *policy;
-    const char *run; /* its id */
+    const char *run; /* the run's id */
     char *const *argv;
     const GArray *pipes; /* descriptors to pass on; may be NULL */
     gboolean is_shell;
-    WorkspaceView view;     /* it has no root under --live */
+    WorkspaceView view;     /* has no root under --live */
     const Sources *sources; /* for their stand-ins; may be NULL */
     GitWrite *git;          /* the private copy of .git, or NULL */
     Network *network;       /* from sandbox_start_network(); NULL to have one made if need be */
-    const char *status;     /* the status line, without what is said of the record; or NULL */
-    const char *place;      /* a directory of the store that is this job's alone, or NULL */
-    /* The host directory that stands behind a volume, downloads or a lent directory. If NULL, the
+    const char *status;     /* the status line, without its part on the record; or NULL */
+    const char *place;      /* a directory of the store for this task alone, or NULL */
+    /* Returns the host directory behind a volume, downloads or a lent directory. If NULL, the
      * user's own volumes serve. */
     char *(*provide)(const Task *task, const Rule *rule, GError **error);
     gpointer data;
@@ -30,7 +30,7 @@ struct Task {
 typedef struct {
     Ending ending;
     gint64 took_ms;
-    Clearance holds; /* what the command has inherited or read of the record */
+    Clearance holds; /* the labels and domains that the command inherited or read */
     char *record;    /* how the record was served, or NULL */
     Sighting sighting;
 } Launched;
@@ -40,5 +40,5 @@ void launched_clear(Launched *launched);
 /* "timeout", "memory" or "pids"; NULL if none is known to have been hit. */
 const char *task_limit_name(const Ending *ending);
 
-/* Whether a run sees this host path where it is. */
+/* Whether a run sees this host path at the same path. */
 gboolean task_shows(const Policy *policy, const char *host);

@@ -16,7 +16,7 @@ enum {
     MAX_TOLD_BYTES = 4096,
 };
 
-/* Whether the checkout has yet to be told `hint`, which then counts as told. */
+/* Whether `hint` has not been given in this checkout yet. The call marks it as given. */
 static gboolean is_news(const Task *task, const char *hint)
 {
     g_autofree char *file = path_join(task->context->store->checkout_dir, TOLD_FILE);
@@ -38,7 +38,7 @@ static gboolean is_confirmed(const Task *task, const Remedy *remedy)
             !is_source);
 }
 
-/* `cures` holds those that this run has told. */
+/* `cures` holds the cures that this run has already shown. */
 static void tell(const Task *task, const Remedy *remedy, gboolean repeats, GPtrArray *cures)
 {
     if (cures->len >= MAX_HINTS || strings_contain(cures, remedy->cure) ||

@@ -1,7 +1,7 @@
 /* Hints on what the sandbox kept from a command, or took from it. Each needs evidence.
  *
- * What a failed command's messages show, and what is lost, is told each time. All else is told once
- * in a checkout, as the user may well want it so. */
+ * Hints from a failed command's messages, and hints about lost files, are given each time. Other
+ * hints are given once in a checkout, as the user may have meant it that way. */
 #pragma once
 
 #include "launch/task.h"

@@ -146,8 +146,9 @@ static Item *item_read(const Store *store, ItemKind kind, const char *dir, const
     return item;
 }
 
-/* Adds what `steps` lead to from `dir`. A directory on the way that cannot be listed is an
- * unsafe item itself. `group` is NULL for volumes, which are named after theirs. */
+/* Adds the items that the path parts `steps` lead to from `dir`. A directory on the way that cannot
+ * be listed becomes an unsafe item. `group` is NULL for volumes, whose directories are named after
+ * their group. */
 static void add_items(Catalog *catalog, const char *dir, const char *const *steps, ItemKind kind,
                       const char *group)
 {

@@ -7,7 +7,7 @@
 typedef enum {
     ITEM_VOLUME,
     ITEM_WORKSPACE,
-    ITEM_SNAPSHOT, /* of a run, or one of a check's shelves */
+    ITEM_SNAPSHOT, /* of a run, or a check's cached layer */
 } ItemKind;
 
 typedef enum {
@@ -23,14 +23,14 @@ typedef struct {
     char *dir;
     char *group;
     GPtrArray *tools;   /* the programs that made it */
-    char *checkout;     /* that it belongs to, or that made a snapshot; or NULL */
+    char *checkout;     /* the checkout that owns the item or made the snapshot; or NULL */
     char *project;      /* an id, or NULL */
     json_t *anchor;     /* NULL if it belongs to no checkout */
-    Manifest *manifest; /* of a snapshot or a state's draft; or NULL */
+    Manifest *manifest; /* of a snapshot or a workspace's draft; or NULL */
     GPtrArray *needs;   /* the directories of the snapshots that it stands on */
     ItemStatus status;
     char *reason;
-    gboolean damaged; /* its records do not say what it is */
+    gboolean damaged; /* its metadata does not say what it is */
     gboolean in_use;
     gboolean has_only_copies; /* a workspace with outputs that exist nowhere else */
     gint64 last_use;
@@ -46,7 +46,8 @@ typedef struct {
     gint64 kept;  /* the bytes in kept/, which is no item and is never evicted */
 } Catalog;
 
-/* Reads the records only. An item of a checkout is STATUS_PRESENT until it has been proved. */
+/* Reads only metadata. An item of a checkout is STATUS_PRESENT until catalog_prove() has looked for
+ * the checkout. */
 Catalog *catalog_read(const Store *store);
 void catalog_measure(Catalog *catalog);
 
@@ -56,7 +57,7 @@ void catalog_prove(Catalog *catalog, const char *current);
 void catalog_free(Catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
 
-/* Reads one item afresh, measured and proved. */
+/* Reads one item again, with its size and status. */
 Item *item_examine(const Store *store, const Item *old, const char *current);
 void item_free(Item *item);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Item, item_free)

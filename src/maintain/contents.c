@@ -36,8 +36,8 @@ gboolean contents_are_saved(const Item *snapshot)
     return access(file, F_OK) == 0;
 }
 
-/* A merged layer is made of links to files that have been recorded already. What was recorded
- * stands, or damage done since would pass into the new record as sound. */
+/* A merged layer consists of links to files that other lists already have. Those digests are
+ * reused, or damage done since would enter the new list as sound. */
 static const Entry *find_same_file(const GArray *known, const char *path, const FileStat *stat)
 {
     for (guint i = 0; known && i < known->len; i++) {
@@ -97,7 +97,8 @@ static void share_blocks(int from, int to, gint64 size)
     }
 }
 
-/* Only at the same path: two names of one file in a workspace would be written as one. */
+/* Links only files at the same path: if two paths in a workspace were one file, writing to one
+ * would change both. */
 static void share(Entry *entry, int layer, const Known *known, const char *temporary)
 {
     const Entry *twin = tree_find(known->tree, entry->path);
@@ -106,7 +107,7 @@ static void share(Entry *entry, int layer, const Known *known, const char *tempo
     struct stat mine, theirs, dir;
     auto_fd int to = file_open_regular_at(layer, entry->path, &mine);
     auto_fd int from = file_open_regular_at(known->layer, entry->path, &theirs);
-    Hash present; /* the twin may have been damaged since it was recorded */
+    Hash present; /* the equal file may have been damaged since it was listed */
     if (to < 0 || from < 0 || !entry_hash_fd(from, &present) || !hash_equal(&present, &entry->hash))
         return;
     if (mine.st_nlink > 1 || mine.st_mode != theirs.st_mode || mine.st_gid != theirs.st_gid ||
@@ -150,7 +151,7 @@ gboolean contents_save(const Store *store, const Item *snapshot, const GPtrArray
         for (guint j = 0; j < known->len && tree_entry(tree, i)->stat.size >= MIN_SHARED_SIZE; j++)
             share(tree_entry(tree, i), layer, &g_array_index(known, Known, j), temporary);
 
-    /* Its directory's time tells when a snapshot was last used. */
+    /* The mtime of a snapshot's directory tells when it was last used. */
     g_autofree char *file = find_metadata(snapshot);
     struct stat st;
     if (!tree || stat(snapshot->dir, &st) < 0 || !tree_save(tree, file, error))

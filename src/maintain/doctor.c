@@ -27,7 +27,7 @@
 
 typedef gboolean (*Probe)(GError **error);
 
-/* Probes change the process for good, so each gets its own. Returns the cause of a failure. */
+/* Probes change the process for good, so each runs in a child. Returns the cause of a failure. */
 static char *try_apart(Probe probe, unsigned long namespaces)
 {
     int ends[2];

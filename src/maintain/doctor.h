@@ -3,5 +3,5 @@
 
 #include "base/json.h"
 
-/* An array of objects: name, ok, required, and for a failure its cause and cure. */
+/* An array of JSON objects: name, ok, required, and for a failure its cause and cure. */
 json_t *doctor_examine(void);

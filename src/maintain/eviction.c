@@ -35,12 +35,13 @@ void plan_add(Plan *plan, Item *item)
 
 typedef struct {
     Item *item;
-    gint64 last_use; /* its own, or that of what stands on it */
+    gint64 last_use; /* the item's own, or that of an item on top of it */
     guint needed_by;
-    gboolean wanted; /* by the caller, to go */
+    gboolean wanted; /* the caller wants the item removed */
 } Node;
 
-/* What stands on a snapshot comes before it: it was used no later, and has more below it. */
+/* An item on top of a snapshot sorts before that snapshot: it was used no later, and has more below
+ * it. */
 static int compare_nodes(gconstpointer left, gconstpointer right)
 {
     const Node *a = *(Node *const *)left, *b = *(Node *const *)right;
@@ -110,12 +111,14 @@ static guint count(GHashTable *counts, char *name)
     return before;
 }
 
-/* Asked from the newest snapshot to the oldest. A checkout's newest stays. So does one with a step
- * that could be adopted, in one of the checkout's last versions or in its last on a branch. */
+/* Call for each snapshot from the newest to the oldest. A checkout's newest stays. So does a
+ * snapshot with an adoptable step, if that is one of the step's last versions in the checkout, or
+ * its last on a branch. */
 static gboolean is_superseded(const Item *item, GHashTable *counts)
 {
     const Manifest *snapshot = item->manifest;
-    /* One of format 1 may be a checkout's former state, with outputs that nothing else has. */
+    /* A snapshot of format 1 may be a checkout's former workspace, with outputs that nothing else
+     * has. */
     if (!snapshot->lists_outputs)
         return FALSE;
     g_autofree char *holds = clearance_to_flags(&snapshot->holds);
@@ -168,7 +171,7 @@ static gboolean is_evictable(const Item *item, gconstpointer data)
     const Rules *rules = data;
     return item_matches(item, rules->target->filter) &&
            (item->kind == ITEM_SNAPSHOT || item_is_compiler_cache(item) ||
-            (item->kind == ITEM_WORKSPACE && rules->target->with_states && !item->has_only_copies &&
+            (item->kind == ITEM_WORKSPACE && rules->target->with_workspaces && !item->has_only_copies &&
              !g_hash_table_contains(rules->recent, item->checkout)));
 }
 

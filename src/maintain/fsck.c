@@ -36,7 +36,8 @@ static void note_repair(json_t *finding, gboolean done, const char *what)
         json_object_set_new(finding, "repair", json_string(what));
 }
 
-/* A checkout's record and those of its volumes each name it, so any one restores the others. */
+/* The metadata of a checkout and of each of its volumes all name the checkout, so any one restores
+ * the others. */
 static gboolean rebuild_metadata(const Store *store, const Item *item)
 {
     g_autofree char *group = path_parent(item->dir);
@@ -49,7 +50,8 @@ static gboolean rebuild_metadata(const Store *store, const Item *item)
         anchor = store_anchor_checkout(store, NULL);
     if (anchor && item->kind == ITEM_VOLUME)
         return volume_write_metadata(item->dir, item->group, anchor, NULL, NULL);
-    /* Whether it had --no-share is lost with the record, so the careful answer is taken. */
+    /* The lost metadata said whether the checkout used --no-share. To be safe, assume that it
+     * did. */
     return anchor && store_write_checkout(owner, anchor, TRUE, 0, NULL);
 }
 
@@ -135,7 +137,7 @@ static gboolean finish_run(const Fsck *fsck, const Item *item)
            workspace_dir_drop_draft(dir, NULL);
 }
 
-/* NULL if it is in use. Looking at a private copy must not delete it. */
+/* NULL if the workspace is in use. Looking at a private copy must not delete it. */
 static WorkspaceDir *visit(const Fsck *fsck, const Item *item)
 {
     WorkspaceDir *dir = item->in_use ? NULL : workspace_dir_visit(fsck->store, item->dir, NULL);
@@ -192,7 +194,8 @@ static void examine_scratch(Fsck *fsck)
 
 json_t *fsck_examine(Context *context, gboolean repair, GError **error)
 {
-    /* To read outputs of any mode, and to finish runs. Without it, less can be done. */
+    /* The namespace lets fsck read outputs of any mode and finish killed runs. Without it, fsck can
+     * do less. */
     namespace_enter_if_possible();
     if (!(context->store = store_open(error)) || !store_prove(context->store, error) ||
         !store_locate(context->store, context->checkout, error))

@@ -34,7 +34,7 @@ Catalog *gc_survey(Context *context, int *hold, GError **error)
     return catalog;
 }
 
-/* An unsafe item is told of wherever it might have been meant. */
+/* An unsafe item is reported whenever the request might cover it. */
 static gboolean is_meant(const Item *item, const GcRequest *request, const char *current)
 {
     if (item->kind == ITEM_SNAPSHOT || !item_matches(item, request->filter))
@@ -89,7 +89,7 @@ static void select_of_projects(Plan *plan, const Catalog *catalog, GHashTable *p
     plan_add_unneeded(plan, catalog, wanted);
 }
 
-/* Workspaces go first, as they stand on snapshots. */
+/* Workspaces go first, as they need snapshots. */
 static void carry_out(const Plan *plan, GHashTable *projects, Removal *removal)
 {
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new();

@@ -4,7 +4,8 @@
 #include "launch/context.h"
 #include "maintain/removal.h"
 
-/* The store, proved, with its items measured and proved. *hold keeps upkeep from changing it. */
+/* Checks the store, and returns its items with their sizes and statuses. *hold keeps upkeep from
+ * changing the store. */
 Catalog *gc_survey(Context *context, int *hold, GError **error);
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
     const Checkout *here; /* the checkout that the user is in */
 } GcRequest;
 
-/* Tells of each item through `removal`, with the outcome "selected" in a dry run. Returns the bytes
+/* Reports each item through `removal`, with the outcome "selected" in a dry run. Returns the bytes
  * that are left, or would be. */
 gint64 gc_collect(const Catalog *catalog, const GcRequest *request, Removal *removal);
 

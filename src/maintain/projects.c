@@ -27,7 +27,7 @@ static gboolean anchor_has_gone(const json_t *anchor, const char *dir)
     return id && anchor_prove(anchor, dir, &moved, &reason) == PRESENCE_GONE;
 }
 
-/* A checkout's directory is only ever removed with this proof. */
+/* A checkout's directory in the store is removed only once the checkout is proved to have gone. */
 static gboolean checkout_has_gone(const Store *store, const char *id)
 {
     g_autofree char *dir = store_checkout_dir(store, id);
@@ -66,8 +66,8 @@ static gboolean users_have_gone(const Store *store, const char *id, GHashTable *
     return gone;
 }
 
-/* A project keeps what is unsafe or in use, and what a checkout that is still there has made. Adds
- * the owners of workspaces to `placed`. */
+/* A project is no orphan if it has an item that is unsafe, in use, or made by a checkout that still
+ * exists. Adds the owners of workspaces to `placed`. */
 static void spare_by_items(const Catalog *catalog, GHashTable *orphans, GHashTable *placed)
 {
     for (guint i = 0; i < catalog->items->len; i++) {
@@ -94,7 +94,8 @@ static gboolean spare_by_git(const Store *store, const Checkout *checkout, GHash
     return id != NULL;
 }
 
-/* An earlier berth kept no lists of users. A checkout whose project cannot be told keeps all. */
+/* An earlier berth kept no lists of users. If a checkout's project is unknown, every project
+ * stays. */
 static void spare_by_unlisted(const Store *store, const char *id, GHashTable *orphans)
 {
     g_autofree char *dir = store_checkout_dir(store, id);

@@ -5,11 +5,12 @@
 #include "maintain/eviction.h"
 #include "maintain/removal.h"
 
-/* The ids of the projects whose checkouts and repositories are all proved to have gone. `catalog`
- * is proved. `here` is the checkout that the user is in, which berth may not have seen yet. */
+/* The ids of the projects whose checkouts and repositories are all proved to have gone. Call
+ * catalog_prove() first. `here` is the checkout that the user is in, which berth may not have seen
+ * yet. */
 GHashTable *projects_find_orphans(const Catalog *catalog, const Checkout *here);
 
-/* Whether it is a shared volume that is known to hold only a toolchain's downloads. */
+/* Whether the item is a shared volume that is known to hold only a toolchain's downloads. */
 gboolean projects_is_downloads(const Store *store, const Item *item);
 
 /* Removes `items`, which are of the project `id`, unless it has a user again. Its directory goes
@@ -23,5 +24,6 @@ void projects_forget_checkouts(const Store *store);
  * item_matches(). */
 void projects_plan_forgotten(Plan *plan, const Catalog *catalog, const char *filter);
 
-/* Removes those now. Returns how many of the attached project's stay, as something needs them. */
+/* Removes the forgotten snapshots now. Returns how many of the attached project's have to stay, as
+ * something needs them. */
 guint projects_remove_forgotten(Removal *removal);

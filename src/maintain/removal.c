@@ -31,8 +31,8 @@ static void finish(Removal *removal, const Item *item, const char *aside, const 
     tell(removal, item, "failed", detail);
 }
 
-/* A killed run's edits are the user's, so they outlast its state. *note says where. */
-static gboolean empty_state(WorkspaceDir *state, char **note, GError **error)
+/* A killed run's edits are the user's, so they outlast its workspace. *note says where. */
+static gboolean empty_workspace(WorkspaceDir *state, char **note, GError **error)
 {
     g_autofree char *place = NULL;
     if (!workspace_dir_keep_layer(state, FALSE, &place, error))
@@ -46,7 +46,7 @@ static gboolean empty_state(WorkspaceDir *state, char **note, GError **error)
 /* Returns where the item went. If NULL without an error, *note says why it stays. */
 static char *set_aside(const Removal *removal, const Item *item, char **note, GError **error)
 {
-    /* No run may be about to create a lock file in a state that is on its way out. */
+    /* No run may be about to create a lock file in a workspace that is being removed. */
     g_autofree char *states = path_parent(item->dir);
     g_autofree char *owner = path_parent(states);
     auto_fd int lock =
@@ -72,7 +72,7 @@ static char *set_aside(const Removal *removal, const Item *item, char **note, GE
         *note = g_strdup(IN_USE);
         return NULL;
     }
-    if (state && !empty_state(state, note, error))
+    if (state && !empty_workspace(state, note, error))
         return NULL;
     return store_set_aside(removal->store, item->dir, error);
 }
@@ -102,7 +102,7 @@ typedef struct {
     GError *error;
 } Fate;
 
-/* Runs hold the store's lock between choosing a snapshot and recording that they stand on it. */
+/* Runs hold the store's lock from choosing a snapshot until they have made it their base. */
 static void set_snapshots_aside(const Removal *removal, const GPtrArray *items, Fate *fates)
 {
     auto_fd int lock = lock_dir(removal->store->path, LOCK_EX);

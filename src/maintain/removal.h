@@ -8,18 +8,18 @@ typedef struct Removal Removal;
 struct Removal {
     const Store *store;
     const char *current; /* as for catalog_prove() */
-    gboolean repairing;  /* a snapshot goes although it is damaged, or others stand on it */
+    gboolean repairing;  /* remove a snapshot even if it is damaged or others need it */
     /* Called for each item. `outcome` is "removed", "skipped" or "failed"; `detail` may be NULL. */
     void (*tell)(Removal *self, const Item *item, const char *outcome, const char *detail);
     gpointer data;
     gboolean only_unused; /* an item stays if it has been used since it was read */
 };
 
-/* Removes a volume or a state, if under its locks it still has the status in `item`. */
+/* Removes a volume or a workspace if, once locked, it still has the status in `item`. */
 void removal_take(Removal *removal, const Item *item);
 
 /* Removes snapshots, in order, unless something that stays has come to need them. */
 void removal_take_snapshots(Removal *removal, const GPtrArray *items);
 
-/* Removes the records of checkouts that have gone and have nothing left in the store. */
+/* Removes the metadata of checkouts that have gone and have nothing left in the store. */
 void removal_forget_checkouts(const Store *store);

@@ -16,7 +16,8 @@
 enum {
     LOWEST_PRIORITY = 19,
     MAX_COMPARED = 8,
-    /* Measuring a store that took longer than QUICK_MS waits for REST times as long. */
+    /* If measuring the store took longer than QUICK_MS, the next measurement waits REST times as
+     * long. */
     QUICK_MS = 100,
     REST = 50,
 };
@@ -90,7 +91,7 @@ static void keep_up(const Store *store, gint64 max_size)
 {
     store_sweep(store);
     g_autoptr(Catalog) catalog = catalog_read(store);
-    /* Before the older ones go: their records spare most of the hashing. */
+    /* List new snapshots before older ones go, as the older lists spare most of the hashing. */
     save_contents(catalog);
     g_autoptr(Plan) plan = plan_new(catalog);
     plan_add_superseded(plan, catalog);
@@ -123,7 +124,7 @@ static void start(const Store *store, gint64 max_size, Observer *observer)
     g_autofree char *work = find(store, "working");
     dir_ensure(queue, NULL);
     dir_ensure(work, NULL);
-    /* One that is still waiting for its turn will see this run's changes too. */
+    /* An upkeep that is still waiting for its turn will see this run's changes too. */
     auto_fd int waiting = lock_dir(queue, LOCK_EX | LOCK_NB);
     if (waiting < 0 || !lock_detach_with(waiting))
         return;

@@ -1,5 +1,5 @@
-/* What is done after a run, by a detached process, so that no run waits for it: sweeping, recording
- * new layers, and eviction. */
+/* What is done after a run, by a detached process, so that no run waits for it: sweeping, listing
+ * the contents of new layers, and eviction. */
 #pragma once
 
 #include "launch/context.h"
@@ -9,8 +9,8 @@
  * upkeep had to say. */
 void upkeep_schedule(const Context *context);
 
-/* Waits until none is under way. Returns a lock that keeps the next from starting, or -1. */
+/* Waits until no upkeep is under way. Returns a lock that keeps the next from starting, or -1. */
 int upkeep_hold(const Store *store);
 
-/* After space has been freed by other means. */
+/* Drops the cached size of the store. Call after space has been freed by other means. */
 void upkeep_forget_size(const Store *store);

@@ -7,7 +7,7 @@ typedef struct {
     char *hash;
     gint64 size;
     GBytes *start;    /* the first mebibyte */
-    Scratch *scratch; /* holds all of it, if that is more */
+    Scratch *scratch; /* holds all the content, if there is more than `start` */
 } Content;
 
 /* Reads `fd` to its end. Nothing in the record changes yet. */

@@ -89,7 +89,7 @@ static gboolean prepare(Database *database, GError **error)
     if (format > FORMAT)
         return error_set(error, "the record in '%s' has the format %d, not %d; use a newer berth",
                          database->dir, format, FORMAT);
-    /* Of two that switch to WAL at once, SQLite fails one without waiting. */
+    /* If two processes switch to WAL at once, SQLite fails one without waiting. */
     auto_fd int lock = format == 0 ? lock_dir(database->dir, LOCK_EX) : -1;
     return database_run(database, "PRAGMA synchronous = FULL", error) &&
            (format == FORMAT || database_run(database, SCHEMA, error));

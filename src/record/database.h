@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *statements;
 } Database;
 
-/* Creates it if there is none. Refuses one of a newer format. */
+/* Creates the database if there is none. Refuses one of a newer format. */
 Database *database_open(const Store *store, GError **error);
 void database_free(Database *database);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_free)

@@ -220,7 +220,8 @@ gboolean entries_add(Database *database, const Writing *writing, const Content *
         return FALSE;
     g_strlcpy(version->hash, content ? content->hash : "", sizeof version->hash);
     version->label = content ? version->label : old.label;
-    /* A run is not told that its content is the entry's, which it may not have read. */
+    /* A run always adds a version. Otherwise it could learn that its content equals an entry that
+     * it may not read. */
     if (old.id && !*writing->run && g_str_equal(old.hash, version->hash) &&
         old.label == version->label && g_str_equal(old.summary, version->summary)) {
         *version = old;

@@ -21,7 +21,7 @@ typedef struct {
     char hash[65]; /* "" for a removal */
     gint64 size;
     gint64 time;  /* nanoseconds */
-    char run[32]; /* that wrote it, or "" */
+    char run[32]; /* the run that wrote this version, or "" */
 } Version;
 
 static inline gboolean version_exists(const Version *version)
@@ -32,7 +32,8 @@ static inline gboolean version_exists(const Version *version)
 /* Sets the domain and the name from "DOMAIN/NAME", and clears the rest. */
 gboolean version_parse_path(const char *path, Version *version, GError **error);
 
-/* Sets *version to the entry's last one with an id up to `horizon` and a number up to `number`. */
+/* Sets *version to the entry's last version with an id up to `horizon` and a number up to
+ * `number`. */
 gboolean entries_find(Database *database, const char *domain, const char *name, gint64 horizon,
                       gint64 number, Version *version, GError **error);
 gboolean entries_find_by_id(Database *database, gint64 id, Version *version, GError **error);
@@ -61,19 +62,19 @@ char *entries_excerpt(Database *database, const char *query, gint64 id, GError *
 GPtrArray *entries_list_domains(Database *database, GError **error);
 
 typedef struct {
-    const char *label;   /* NULL for the default, which never lowers the entry's */
-    const char *summary; /* NULL to keep the entry's */
+    const char *label;   /* NULL for the default, which never lowers the entry's label */
+    const char *summary; /* NULL to keep the entry's summary */
     const char *run;     /* "" on the host */
-    Label floor;         /* what the writer has read */
+    Label floor;         /* the highest label that the writer has read */
     Label clearance;     /* an entry above this cannot be replaced */
 } Writing;
 
-/* Call it in a transaction. Adds a version, unless on the host nothing would change, or a removal
- * if `content` is NULL. `version` comes with a domain and a name, and is set to the entry's last.
- */
+/* Call it in a transaction. Adds a version, or a removal if `content` is NULL. A write on the host
+ * that changes nothing adds none. `version` comes with a domain and a name, and is set to the
+ * entry's last version. */
 gboolean entries_add(Database *database, const Writing *writing, const Content *content,
                      Version *version, GError **error);
 
-/* The same in a transaction of its own. */
+/* entries_add() in a transaction of its own. */
 gboolean entries_write(Database *database, const Writing *writing, const Content *content,
                        Version *version, GError **error);

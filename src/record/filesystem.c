@@ -15,7 +15,8 @@ enum {
     MAX_SENT_AHEAD = 16 * 1024
 };
 
-/* All who have a file open share one, numbered by its node. Each listing has its own. */
+/* All readers of a file share one Handle, numbered by its node. Each directory listing has its
+ * own. */
 typedef struct {
     guint64 number;
     GBytes *content;
@@ -55,8 +56,8 @@ static char *read_confinement(pid_t pid, gboolean *unprivileged)
     return g_string_free(kept, FALSE);
 }
 
-/* Every command of a run has no_new_privs. If this process has it too, it takes those that are
- * confined exactly as it is. */
+/* Every command of a run has no_new_privs. If this process has it too, it accepts only processes
+ * that are confined exactly as it is. */
 static gboolean is_intruder(fuse_req_t request)
 {
     if (!self_of(request)->on_host)
@@ -133,8 +134,8 @@ static void reply_open(fuse_req_t request, struct fuse_file_info *file, int fail
         let_go(self, file->fh);
 }
 
-/* Saves the reader a request. Only while nobody has the file open: a read under way holds its pages
- * locked until this thread answers it. */
+/* Puts the content in the page cache, which saves the reader a request. Only while nobody has the
+ * file open: a read under way holds its pages locked until this thread answers it. */
 static void send_ahead(const Filesystem *self, guint64 node, GBytes *content)
 {
     gsize size;
@@ -205,7 +206,8 @@ static void release(fuse_req_t request, G_GNUC_UNUSED fuse_ino_t node, struct fu
 
 static void set_up(G_GNUC_UNUSED void *data, struct fuse_conn_info *connection)
 {
-    /* With it, every read from the page cache would first ask whether the file has changed. */
+    /* With this capability, every read from the page cache would first ask whether the file has
+     * changed. */
     connection->want &= ~(unsigned)FUSE_CAP_AUTO_INVAL_DATA;
 }
 

@@ -5,7 +5,7 @@
 
 typedef struct Filesystem Filesystem;
 
-/* On a device that is mounted already. */
+/* Serves on a FUSE device that is mounted already. */
 Filesystem *filesystem_adopt(View *view, int device, GError **error);
 
 /* Mounts on the host, under `name`. Processes that are more confined than this one are refused, as
@@ -13,10 +13,10 @@ Filesystem *filesystem_adopt(View *view, int device, GError **error);
 Filesystem *filesystem_mount(View *view, gboolean all_domains, const char *dir, const char *name,
                              GError **error);
 
-/* To be polled. */
+/* The descriptor to poll for requests. */
 int filesystem_device(const Filesystem *filesystem);
 
-/* Answers one request. FALSE once it has been unmounted. */
+/* Answers one request. FALSE once the filesystem has been unmounted. */
 gboolean filesystem_step(Filesystem *filesystem);
 
 /* Does not unmount. */

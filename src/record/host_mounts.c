@@ -75,7 +75,8 @@ void host_mounts_sweep(const char *store)
     g_autofree char *typed = find_locks(store);
     g_autofree char *resolved = access(typed, F_OK) == 0 ? realpath(store, NULL) : NULL;
     g_autofree char *locks = resolved ? find_locks(resolved) : NULL;
-    /* A new lock file is free for a moment; its maker holds the directory meanwhile. */
+    /* A new lock file is free for a moment; the process that makes it holds the directory
+     * meanwhile. */
     auto_fd int all = locks ? lock_dir(locks, LOCK_EX | LOCK_NB) : -1;
     g_auto(GStrv) names = all < 0 ? NULL : dir_list_at(all, "");
     for (char **name = names; name && *name; name++) {

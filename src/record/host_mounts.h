@@ -1,14 +1,14 @@
 /* Mounts of the record on the host. Each has a lock file in the store, held while it is served.
  *
- * Whoever holds one may be stopped, and any access to its mount would then hang. So mounts are
- * known from the mount table alone. */
+ * The process that holds a lock may be stopped, and any access to its mount would then hang. So
+ * mounts are known from the mount table alone. */
 #pragma once
 
 #include <glib.h>
 
 typedef struct {
     char *dir;  /* resolved */
-    char *name; /* of the filesystem, in the mount table */
+    char *name; /* the filesystem's name in the mount table */
     char *file;
     int lock;
 } HostMount;
@@ -20,8 +20,10 @@ HostMount *host_mount_prepare(const char *store, const char *typed, GError **err
 void host_mount_free(HostMount *mount);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostMount, host_mount_free)
 
-/* Does the same for those whose lock is free. Only outside a user namespace can it unmount. */
+/* Unmounts and removes the mounts whose lock is free. Unmounting works only outside a user
+ * namespace. */
 void host_mounts_sweep(const char *store);
 
-/* Fails if one lies in the checkout, where a run would take its entries for sources. */
+/* Fails if a mount of the record lies in the checkout, where a run would take its entries for
+ * sources. */
 gboolean host_mounts_check(const char *store, const char *checkout, GError **error);

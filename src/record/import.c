@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-/* Returns the file, or -1 and why it can be no entry. */
+/* Returns the file, or -1 with the reason why it cannot be an entry. */
 static int open_candidate(int dir, const char *name, GError **error)
 {
     struct stat st;

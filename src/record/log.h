@@ -1,5 +1,5 @@
-/* The log of gets: for each run one file of JSON lines, a header and then a line for each get. A
- * run only appends to its own, so no run waits for another. */
+/* The log of gets, which are reads of an entry. Each run has one file of JSON lines: a header, then
+ * a line for each get. A run only appends to its own, so no run waits for another. */
 #pragma once
 
 #include <stdio.h>

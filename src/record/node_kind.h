@@ -8,10 +8,10 @@ typedef enum {
     NODE_ROOT,
     NODE_DOMAIN,
     NODE_SUMMARIES,
-    NODE_ENTRY, /* if the record has one of that name; the only place that is not free to read */
+    NODE_ENTRY, /* if the record has one of that name; only these reads are checked */
     NODE_RECALLS,
     NODE_OWN_RECALLS,
-    NODE_RECALL, /* if the run has made that many */
+    NODE_RECALL, /* if the run has made that many recalls */
 } NodeKind;
 
 /* `path` is relative to the view's root. Sets *recall to a recall's number, from 1. */

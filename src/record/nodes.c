@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "record/node_kind.h"
 
-/* A node is a Place in its low bits, and above them a domain's index, a version's id, a recall's
+/* A node is a NodeKind in its low bits, and above them a domain's index, a version's id, a recall's
  * number or the serial number of a summary. */
 enum {
     KIND_BITS = 4,
@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     guint64 node;
-    gint64 newest; /* it was made when this was the record's last change */
+    gint64 newest; /* the id of the record's last change when this text was made */
     GBytes *text;
 } Summaries;
 
@@ -74,9 +74,9 @@ static struct stat describe(guint64 node, gint64 size, gint64 time)
                          .st_ctim = when};
 }
 
-static struct stat describe_entry(const Version *version, Verdict verdict)
+static struct stat describe_entry(const Version *version, Decision decision)
 {
-    return verdict == VERDICT_ALLOWED
+    return decision == DECISION_ALLOWED
                ? describe(make_node(NODE_ENTRY, (guint64)version->id), version->size, version->time)
                : describe(make_node(NODE_ENTRY | REFUSED, (guint64)version->id), 0, 0);
 }
@@ -96,7 +96,7 @@ static int find_new_domains(const Nodes *nodes)
     return error ? fail(nodes, error) : 0;
 }
 
-/* NULL if the node is none of those made by berth, or is out of date. */
+/* NULL if the node is not a text that berth generates, or is out of date. */
 static GBytes *find_text(const Nodes *nodes, guint64 node)
 {
     if (kind_of(node) == NODE_RECALL && number_of(node) <= nodes->view->recalls->len)
@@ -156,10 +156,10 @@ int nodes_look_up(Nodes *nodes, guint64 parent, const char *name, struct stat *s
 
     GError *error = NULL;
     Version version;
-    Verdict verdict = view_judge(view, domain_of(nodes, parent), name, &version, &error);
-    if (verdict <= VERDICT_ABSENT)
+    Decision decision = view_judge(view, domain_of(nodes, parent), name, &version, &error);
+    if (decision <= DECISION_ABSENT)
         return error ? fail(nodes, error) : ENOENT;
-    *st = describe_entry(&version, verdict);
+    *st = describe_entry(&version, decision);
     return 0;
 }
 
@@ -174,7 +174,7 @@ int nodes_stat(Nodes *nodes, guint64 node, struct stat *st)
     Version version;
     if (!entries_find_by_id(nodes->view->database, (gint64)number_of(node), &version, &error))
         return fail(nodes, error);
-    *st = describe_entry(&version, node & REFUSED ? VERDICT_REFUSED : VERDICT_ALLOWED);
+    *st = describe_entry(&version, node & REFUSED ? DECISION_REFUSED : DECISION_ALLOWED);
     return 0;
 }
 
@@ -192,19 +192,19 @@ int nodes_open(Nodes *nodes, guint64 node, pid_t pid, GBytes **content)
     Version asked, now;
     if (!entries_find_by_id(view->database, (gint64)number_of(node), &asked, &error))
         return fail(nodes, error);
-    Verdict verdict = view_judge(view, asked.domain, asked.name, &now, &error);
-    if (verdict == VERDICT_FAILED)
+    Decision decision = view_judge(view, asked.domain, asked.name, &now, &error);
+    if (decision == DECISION_FAILED)
         return fail(nodes, error);
-    if (verdict == VERDICT_ALLOWED && describe_entry(&now, verdict).st_ino != node)
+    if (decision == DECISION_ALLOWED && describe_entry(&now, decision).st_ino != node)
         return ESTALE;
-    g_autoptr(GBytes) bytes = verdict == VERDICT_ALLOWED
+    g_autoptr(GBytes) bytes = decision == DECISION_ALLOWED
                                   ? content_load(view->database, now.hash, now.size, &error)
                                   : NULL;
-    if (error || !view_log_get(view, verdict == VERDICT_ABSENT ? &asked : &now, verdict, "open",
+    if (error || !view_log_get(view, decision == DECISION_ABSENT ? &asked : &now, decision, "open",
                                pid, &error))
         return fail(nodes, error);
     *content = g_steal_pointer(&bytes);
-    return *content ? 0 : verdict == VERDICT_REFUSED ? EACCES : ENOENT;
+    return *content ? 0 : decision == DECISION_REFUSED ? EACCES : ENOENT;
 }
 
 typedef struct {

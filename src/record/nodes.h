@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     View *view;
-    gboolean all_domains; /* also those that are made later */
+    gboolean all_domains; /* show domains that are made later too */
     GHashTable *summaries;
     guint64 serial;
 } Nodes;

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "record/node_kind.h"
 
-/* Writable by its mode, so that it is the read-only mount that refuses a write. */
+/* The file's mode allows writing, so that the refusal comes from the read-only mount. */
 static gboolean write_file(const char *dir, const char *name, GBytes *content, gint64 time,
                            GError **error)
 {
@@ -30,7 +30,7 @@ static gboolean render_entry(const Version *version, gpointer data)
     g_autoptr(GBytes) content =
         content_load(render->view->database, version->hash, version->size, &render->error);
     return content &&
-           view_log_get(render->view, version, VERDICT_ALLOWED, "render", 0, &render->error) &&
+           view_log_get(render->view, version, DECISION_ALLOWED, "render", 0, &render->error) &&
            write_file(render->dir, version->name, content, version->time, &render->error);
 }
 

@@ -3,7 +3,7 @@
 
 #include "record/view.h"
 
-/* Fills the empty directory `dir`. Each entry is logged as got. */
+/* Fills the empty directory `dir`. Each entry is logged as a get. */
 gboolean render_view(View *view, const char *dir, GError **error);
 
 /* Adds the view's last recall. */

@@ -46,7 +46,7 @@ static json_t *write_entry(const Desk *desk, int connection, const json_t *reque
                      !error_set(error, "the content was cut short")))
         return NULL;
 
-    /* Only now is it known what can have gone into the content. */
+    /* Only now, with all the content read, is it known which labels can have gone into it. */
     g_mutex_lock(&view->mutex);
     Writing writing = {json_string_value(json_object_get(request, "label")),
                        json_string_value(json_object_get(request, "summary")), view->run,

@@ -7,7 +7,7 @@
 typedef struct {
     View *view;
     const GPtrArray *writable; /* domains */
-    const char *render;        /* the directory, or NULL for a live view */
+    const char *render;        /* the rendered directory, or NULL under FUSE */
 } Desk;
 
 /* The server's side. Closes `connection`, and holds the view's mutex only for moments: the content

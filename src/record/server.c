@@ -145,7 +145,7 @@ static gboolean serve_brief(int control, const json_t *brief, GError **error)
 
 void server_serve_run(int control)
 {
-    /* Out of reach of the terminal's keys, which are the command's. */
+    /* Leaves the terminal's session, as keystrokes such as Ctrl-C are meant for the command. */
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGXFSZ, SIG_IGN);

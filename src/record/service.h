@@ -14,7 +14,7 @@ typedef struct {
     const Policy *policy;
     const char *run;
     const char *mode;      /* "auto", "live" or "render" */
-    const char *replay;    /* a run, or NULL */
+    const char *replay;    /* the id of the run to replay, or NULL */
     const Clearance *held; /* what the run inherits */
     Observer *observer;
 } ServiceRequest;
@@ -24,7 +24,7 @@ typedef struct {
     char *view;   /* the directory to show */
     char *socket; /* to the server */
     gboolean uses_fuse;
-    char *fallback; /* why it is not live, if that was not asked for */
+    char *fallback; /* why FUSE is not used, unless rendering was asked for */
     const Clearance *granted;
     Observer *observer;
     GPid server;

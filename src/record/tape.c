@@ -17,7 +17,7 @@ struct Tape {
     GPtrArray *gets; /* each as describe() gives it */
     guint position;
     guint diverged_at; /* from 1; 0 if not yet */
-    char *found;       /* there */
+    char *found;       /* the get that was made at `diverged_at` */
 };
 
 static void track_free(gpointer data)

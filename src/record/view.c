@@ -51,29 +51,29 @@ void view_free(View *view)
 }
 
 /* `version` comes as the entry's last, and is changed to what is to be served. */
-static Verdict judge_last(View *view, Version *version, GError **error)
+static Decision judge_last(View *view, Version *version, GError **error)
 {
     if (!version->id || !strings_contain(view->granted.domains, version->domain))
-        return VERDICT_ABSENT;
+        return DECISION_ABSENT;
     if (view->tape) {
         Version last = *version;
         /* An old version is no way round a label that has been raised since. */
         if (!tape_find(view->tape, view->database, last.domain, last.name, version, error) ||
             (version->id &&
              !entries_highest_since(view->database, version, &version->label, error)))
-            return VERDICT_FAILED;
+            return DECISION_FAILED;
     }
-    return !version_exists(version)               ? VERDICT_ABSENT
-           : version->label > view->granted.label ? VERDICT_REFUSED
-                                                  : VERDICT_ALLOWED;
+    return !version_exists(version)               ? DECISION_ABSENT
+           : version->label > view->granted.label ? DECISION_REFUSED
+                                                  : DECISION_ALLOWED;
 }
 
-Verdict view_judge(View *view, const char *domain, const char *name, Version *version,
-                   GError **error)
+Decision view_judge(View *view, const char *domain, const char *name, Version *version,
+                    GError **error)
 {
     return entries_find(view->database, domain, name, ENTRIES_NOW, ENTRIES_NOW, version, error)
                ? judge_last(view, version, error)
-               : VERDICT_FAILED;
+               : DECISION_FAILED;
 }
 
 /* A program can hide its file from its own user, but not the name that it goes by. */
@@ -85,10 +85,10 @@ static char *name_program(pid_t pid)
     return path ? g_strdup(path_name(path)) : file_read_text(name);
 }
 
-gboolean view_log_get(View *view, const Version *version, Verdict verdict, const char *how,
+gboolean view_log_get(View *view, const Version *version, Decision decision, const char *how,
                       pid_t pid, GError **error)
 {
-    gboolean allowed = verdict == VERDICT_ALLOWED;
+    gboolean allowed = decision == DECISION_ALLOWED;
     g_autofree char *entry = path_join(version->domain, version->name);
     g_autofree char *program = pid ? name_program(pid) : g_strdup("berth");
     g_autoptr(json_t) line = json_pack(
@@ -117,9 +117,9 @@ static gboolean take_if_allowed(const Version *last, gpointer data)
 {
     Filter *filter = data;
     Version version = *last;
-    Verdict verdict = judge_last(filter->view, &version, &filter->error);
-    return verdict == VERDICT_ALLOWED ? filter->take(&version, filter->data)
-                                      : verdict != VERDICT_FAILED;
+    Decision decision = judge_last(filter->view, &version, &filter->error);
+    return decision == DECISION_ALLOWED ? filter->take(&version, filter->data)
+                                        : decision != DECISION_FAILED;
 }
 
 static gboolean finish_filter(const Filter *filter, gboolean done, GError **error)
@@ -152,16 +152,16 @@ GBytes *view_summarise(View *view, const char *domain, GError **error)
                : NULL;
 }
 
-/* The index holds every version; only the one that a get would be of counts. */
+/* The index holds every version; only the one that a get would return counts. */
 static gboolean take_hit(const Version *hit, gpointer data)
 {
     Filter *filter = data;
     GArray *hits = filter->data;
     Version version;
-    Verdict verdict = view_judge(filter->view, hit->domain, hit->name, &version, &filter->error);
-    if (verdict == VERDICT_ALLOWED && version.id == hit->id)
+    Decision decision = view_judge(filter->view, hit->domain, hit->name, &version, &filter->error);
+    if (decision == DECISION_ALLOWED && version.id == hit->id)
         g_array_append_val(hits, version);
-    return verdict != VERDICT_FAILED && hits->len < MAX_RESULTS;
+    return decision != DECISION_FAILED && hits->len < MAX_RESULTS;
 }
 
 static void keep_recall(View *view, const char *query, const json_t *results)
@@ -198,7 +198,7 @@ json_t *view_recall(View *view, const char *query, pid_t pid, GError **error)
         const Version *hit = &g_array_index(hits, Version, i);
         g_autofree char *excerpt = entries_excerpt(view->database, query, hit->id, error);
         g_autofree char *entry = path_join(hit->domain, hit->name);
-        if (!excerpt || !view_log_get(view, hit, VERDICT_ALLOWED, "recall", pid, error))
+        if (!excerpt || !view_log_get(view, hit, DECISION_ALLOWED, "recall", pid, error))
             return NULL;
         json_array_append_new(
             results, json_pack("{ss sI ss so so}", "entry", entry, "version",

@@ -24,19 +24,20 @@ void view_free(View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
 typedef enum {
-    VERDICT_FAILED,
-    VERDICT_ABSENT,
-    VERDICT_REFUSED,
-    VERDICT_ALLOWED,
-} Verdict;
+    DECISION_FAILED,
+    DECISION_ABSENT,
+    DECISION_REFUSED,
+    DECISION_ALLOWED,
+} Decision;
 
-/* Sets *version to the one that a get would be of now. Logs nothing. */
-Verdict view_judge(View *view, const char *domain, const char *name, Version *version,
-                   GError **error);
+/* Sets *version to the version that a get would return now. Logs nothing. */
+Decision view_judge(View *view, const char *domain, const char *name, Version *version,
+                    GError **error);
 
-/* Logs a get that was judged so and, if it is allowed, raises the run's label. Nothing of the entry
- * may be handed out unless this succeeds. `how` is "open", "recall" or "render"; `pid` may be 0. */
-gboolean view_log_get(View *view, const Version *version, Verdict verdict, const char *how,
+/* Logs a get with view_judge()'s answer and, if it is allowed, raises the run's label. Nothing of
+ * the entry may be handed out unless this succeeds. `how` is "open", "recall" or "render"; `pid`
+ * may be 0. */
+gboolean view_log_get(View *view, const Version *version, Decision decision, const char *how,
                       pid_t pid, GError **error);
 
 /* Calls `take` for each entry of the domain that the run may get. */

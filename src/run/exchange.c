@@ -53,7 +53,7 @@ void exchange_push(Exchange *self, Workspace *workspace)
         workspace_free(workspace);
         return;
     }
-    /* After a failed pull, what the remote seems to have may be what is damaged. */
+    /* After a failed pull, the remote's copy may be damaged, so the push must not rely on it. */
     g_autoptr(GError) cause = NULL;
     json_t *pushed = push_workspace(context, workspace, self->pull_failed, TRUE, &cause);
     self->has_written = TRUE;

@@ -1,4 +1,5 @@
-/* A run's dealings with the remote. None of them fails a run: together they warn once at most. */
+/* A run's dealings with the remote. A failure here never fails the run, and there is one warning at
+ * most. */
 #pragma once
 
 #include "launch/report.h"
@@ -10,14 +11,14 @@ typedef struct {
     Report *report;
     gboolean pull_failed;
     gboolean remote_is_down;
-    gboolean has_written; /* to the store */
+    gboolean has_written; /* a pull or push has written to the store */
 } Exchange;
 
 /* Before anything runs: --push needs a remote and a workspace. */
 gboolean exchange_check_settings(const Context *context, GError **error);
 
-/* TRUE if the store has a new snapshot to choose from. Adds to `passed_over` those that the remote
- * has and that do not fit. */
+/* TRUE if the store has a new snapshot to choose from. Adds to `passed_over` the snapshots that the
+ * remote has and that do not fit. */
 gboolean exchange_pull(Exchange *self, ShareRequest *share_request, const Choice *local,
                        json_t *passed_over);
 

@@ -13,11 +13,11 @@ enum {
 
 typedef struct {
     Launched launched;
-    gboolean is_complete; /* all that was to reach the checkout did */
-    gboolean has_written; /* to the store */
+    gboolean is_complete; /* every change reached the checkout */
+    gboolean has_written; /* the run has written to the store */
 } Outcome;
 
-/* The remote is asked only for what is not to be had here. */
+/* The remote is asked only if the store has nothing that fits. */
 static Choice *choose(Workspace *workspace, ShareRequest *share_request, Exchange *exchange,
                       GError **error)
 {
@@ -72,7 +72,7 @@ static gboolean start_git_if_asked(const Task *task, GitWrite **git, GError **er
     return *git != NULL;
 }
 
-/* A branch that moved without its files would make the checkout look like an undoing of it. */
+/* If a branch moved without its files, the checkout would seem to revert the new commits. */
 static void finish_git(const Task *task, const CommandEnd *end, Report *report, Outcome *outcome)
 {
     const char *hold = end->was_killed ? "the command was killed"
@@ -221,7 +221,8 @@ gboolean run_execute(Context *context, char *const *argv, Exit *exit, GError **e
         exit->status = exit->status ? exit->status : EXIT_BERTH_FAILED;
     }
 
-    /* A process that is not waited for is missing from what `time` reports. Volumes grow too. */
+    /* A process that is not waited for is missing from what `time` reports. A long run may also
+     * have filled volumes, so it gets an upkeep. */
     if (launched.took_ms >= LONG_RUN_MS)
         sandbox_release(&launched.ending);
     if (outcome.has_written || launched.took_ms >= LONG_RUN_MS)

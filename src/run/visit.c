@@ -65,7 +65,7 @@ gboolean run_reset(Context *context, gboolean whole_project, GError **error)
         return FALSE;
     g_clear_pointer(&workspace, workspace_free);
 
-    /* This checkout may also have been the last to need what an earlier reset forgot. */
+    /* A snapshot that an earlier reset forgot may have been kept only for this checkout. */
     guint staying = store_project_reset_at(context->store) ? remove_forgotten(context) : 0;
     if (whole_project && staying > 0)
         observer_tell(context->observer, NOTICE_STATUS,

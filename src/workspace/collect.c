@@ -124,7 +124,7 @@ static gboolean walk_unlisted(Collect *collect, int dir, const char *path, gbool
         if (!walk_unlisted(collect, fd, child_path, is_litter ? &littered : changed,
                            is_litter ? &unused : installed, error))
             return FALSE;
-        written &= !littered; /* removing such files may itself have changed the directory */
+        written &= !littered; /* the litter may be all that changed the directory */
     }
     *changed |= written;
     *installed |= written && text_matches_any(name, collect->receipts);

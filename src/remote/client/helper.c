@@ -33,7 +33,8 @@ static gboolean start(const char *operation, const json_t *request, GPid *pid, i
            error_prefix(error, "berth-remote must be installed beside berth");
 }
 
-/* Sorts whole lines into the latest of progress and the last other one. */
+/* Takes the complete lines from `pending`, and keeps the last progress line and the last other
+ * line. */
 static void take_lines(GString *pending, json_t **progress, json_t **last)
 {
     for (const char *end; (end = memchr(pending->str, '\n', pending->len));) {

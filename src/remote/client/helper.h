@@ -17,7 +17,7 @@ typedef struct {
     gint64 requests, sent, received; /* since the last remote_describe() */
 } Remote;
 
-/* Fails if the settings name none. */
+/* Fails if the settings name no remote. */
 gboolean remote_init(Remote *remote, const Settings *settings, Observer *observer, GError **error);
 
 /* helper_call() for this remote. */

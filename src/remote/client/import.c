@@ -77,7 +77,7 @@ static gboolean import_inputs(const Manifest *snapshot, const char *from, GError
     return TRUE;
 }
 
-/* The remote's word does not make a hidden file a result. */
+/* A hidden file never becomes a result, whatever the remote says. */
 static gboolean import_outputs(Tree *tree, const char *from, int workspace, GError **error)
 {
     g_autofree char *file = path_join(from, PARCEL_OUTPUTS);

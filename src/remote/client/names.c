@@ -9,7 +9,7 @@ enum {
     MAX_BRANCHES = 4,
 };
 
-/* What git cannot answer only means fewer places to look. */
+/* If git cannot answer, there are merely fewer refs to search. */
 static GStrv ask(const Naming *naming, const char *const *args)
 {
     g_autoptr(GBytes) output =
@@ -18,7 +18,8 @@ static GStrv ask(const Naming *naming, const char *const *args)
     return g_strsplit(g_strchomp(text), "\n", -1);
 }
 
-/* The same for each way to reach a repository: https://token@host/a/b.git and git@host:a/b. */
+/* A name that is the same for each way to reach a repository: https://token@host/a/b.git and
+ * git@host:a/b. */
 static char *name_origin(const Naming *naming)
 {
     g_auto(GStrv) url = ask(naming, GIT_ARGS("config", "--get", "remote.origin.url"));
@@ -86,7 +87,7 @@ static void add_id(json_t *ids, const char *place, const char *fingerprint, cons
         json_array_append_new(ids, json_string(id));
 }
 
-/* Installs and caches, and a snapshot as a whole, also serve those who give more variables. */
+/* Installs and caches, and a snapshot as a whole, also serve runs that have more variables. */
 static char *name_fingerprint(const Naming *naming, const json_t *fingerprint, gboolean is_exact)
 {
     g_autoptr(json_t) all = json_deep_copy(fingerprint);

@@ -11,7 +11,8 @@
 
 #define OR_DIRTY ", or give --dirty"
 
-/* The checkout is the commit, and the workspace's sources are the checkout's. */
+/* Checks that the checkout equals the commit, and that the workspace's sources equal the
+ * checkout's. */
 static gboolean check_committed(const Context *context, const Tree *tree, const Sources *sources,
                                 GError **error)
 {
@@ -35,7 +36,7 @@ static gboolean check_committed(const Context *context, const Tree *tree, const 
     return TRUE;
 }
 
-/* Its outputs must hold nothing but what the commit does. */
+/* A pushed step's outputs must come from nothing but the commit's files. */
 static char *find_input_obstacle(const Manifest *own, const Step *step, const Tree *tree)
 {
     for (guint i = 0; i < tree_size(step->inputs); i++)
@@ -110,8 +111,8 @@ GPtrArray *parcel_choose(const Context *context, const Manifest *own, const Sour
     return g_steal_pointer(&lines);
 }
 
-/* Their times must not count among those of the snapshot. */
-static gboolean add_record(const Tree *tree, const char *dir, const char *name, GError **error)
+/* The times of these files must not count among the snapshot's. */
+static gboolean add_step_file(const Tree *tree, const char *dir, const char *name, GError **error)
 {
     g_autofree char *file = path_join(dir, name);
     return tree_save(tree, file, error) &&
@@ -119,7 +120,7 @@ static gboolean add_record(const Tree *tree, const char *dir, const char *name, 
             error_errno(error, "cannot date '%s'", file));
 }
 
-static gboolean add_records(const Manifest *parcel, const Tree *tree, GError **error)
+static gboolean add_step_files(const Manifest *parcel, const Tree *tree, GError **error)
 {
     g_autofree char *dir = path_join(parcel->dir, "layer/" PARCEL_STEPS);
     g_autofree char *cache = path_join(parcel->dir, "layer/cache");
@@ -128,13 +129,13 @@ static gboolean add_records(const Manifest *parcel, const Tree *tree, GError **e
         if (entry_is_output(tree_entry(tree, i)))
             tree_add_copy(outputs, tree_entry(tree, i))->stat = (FileStat){0};
     file_set_mtime_at(AT_FDCWD, cache, 0);
-    if (!dir_ensure(dir, error) || !add_record(outputs, dir, PARCEL_OUTPUTS, error))
+    if (!dir_ensure(dir, error) || !add_step_file(outputs, dir, PARCEL_OUTPUTS, error))
         return FALSE;
     for (guint i = 0; i < parcel->steps->len; i++) {
         Step *step = parcel->steps->pdata[i];
         if (!step_load_inputs(step, parcel->dir))
             return error_set(error, "the inputs of `%s` are lost", step->name);
-        if (!add_record(step->inputs, dir, step->line, error))
+        if (!add_step_file(step->inputs, dir, step->line, error))
             return FALSE;
     }
     return TRUE;
@@ -166,5 +167,5 @@ Manifest *parcel_pack(const Store *store, const Manifest *snapshot, const GPtrAr
     g_autoptr(Manifest) parcel = compose_into(&composition, place, &tree, error);
     if (parcel)
         parcel->summary = snapshot->summary;
-    return parcel && add_records(parcel, tree, error) ? g_steal_pointer(&parcel) : NULL;
+    return parcel && add_step_files(parcel, tree, error) ? g_steal_pointer(&parcel) : NULL;
 }

@@ -3,12 +3,13 @@
 
 #include "launch/context.h"
 
-/* In its layer, beside "cache" and "workspace". It also has the inputs of each step, by line. */
+/* A directory in the parcel's layer, beside "cache" and "workspace". It also has the inputs of each
+ * step, by line. */
 #define PARCEL_STEPS "steps"
 #define PARCEL_OUTPUTS "outputs"
 
-/* The lines of the steps of `own` that may be pushed. Tells the user of the others, and fails if
- * there are only those. */
+/* The lines of the steps of `own` that may be pushed. Tells the user of the other steps, and fails
+ * if none may be pushed. */
 GPtrArray *parcel_choose(const Context *context, const Manifest *own, const Sources *sources,
                          GError **error);
 

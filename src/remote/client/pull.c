@@ -76,7 +76,7 @@ static gboolean fetch(const Pull *pull, Remote *remote, const json_t *found, Man
     for (guint i = 0; i < snapshot->steps->len; i++)
         ((Step *)snapshot->steps->pdata[i])->born = snapshot->made;
     snapshot->written = moment_now();
-    /* Another run may have pulled the same meanwhile. */
+    /* Another run may have pulled the same snapshot meanwhile. */
     return manifest_save(snapshot, error) &&
            (rename(snapshot->dir, dir) == 0 || errno == ENOTEMPTY || errno == EEXIST ||
             error_errno(error, "cannot move '%s'", snapshot->dir));
@@ -138,8 +138,8 @@ static char *find_step_mismatch(const Pull *pull, const Manifest *snapshot, cons
     return reason ? reason : g_strdup("it was made by other commands, or with other arguments");
 }
 
-/* Returns the snapshot if it fits; else says why not, in *refusal too if it is the remote's fault.
- */
+/* Returns the snapshot if it fits. Otherwise notes why not, and also sets *refusal if the remote is
+ * at fault. */
 static Manifest *judge(Pull *pull, const Remote *remote, const json_t *machine, const json_t *found,
                        const char **refusal)
 {

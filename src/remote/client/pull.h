@@ -9,7 +9,7 @@
 typedef struct {
     const Context *context;
     ShareRequest *share_request;
-    const Choice *local; /* what is to be had without it, or NULL */
+    const Choice *local; /* what the run has without the remote, or NULL */
     const Sources *sources;
     gboolean bounded; /* the download may take only as long as is worth it for a run */
     /* The results. */

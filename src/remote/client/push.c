@@ -23,7 +23,7 @@ typedef struct {
     const Context *context;
     Remote remote;
     const Manifest *snapshot;
-    const Manifest *parcel; /* the part of it that is sent */
+    const Manifest *parcel; /* the part of the snapshot that is sent */
     Naming naming;
     gboolean force;
     gboolean bounded;
@@ -62,7 +62,7 @@ static Manifest *seal_for_push(const Context *context, Workspace *workspace, con
                : NULL;
 }
 
-/* The listings of the nearest snapshots there, which say what need not be sent. */
+/* The listings of the nearest snapshots on the remote, which say what need not be sent. */
 static json_t *find_bases(Push *push, GError **error)
 {
     const GPtrArray *steps = push->parcel->steps;

@@ -5,8 +5,8 @@
 #include "store/workspace_dir.h"
 #include "workspace/workspace.h"
 
-/* Pushes the workspace's outputs, and takes it over: it is freed before the transfer. Returns what
- * remote_describe() does. `bounded` is as in a Pull. */
+/* Pushes the workspace's outputs, and takes over the workspace, which is freed before the transfer.
+ * Returns what remote_describe() does. `bounded` is as in a Pull. */
 json_t *push_workspace(const Context *context, Workspace *workspace, gboolean force,
                        gboolean bounded, GError **error);
 

@@ -12,7 +12,7 @@ typedef struct {
     json_t *sections;
     json_t *section;
     json_t *last; /* the section's latest setting */
-    gsize indent; /* of that setting */
+    gsize indent; /* the indentation of that setting */
 } Parser;
 
 /* These return what is wrong with the line, or NULL. */

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* An object of sections, in the file's order. Each maps names in lower case to strings or, for
- * nested settings, to objects of strings. A missing file has no sections. No error quotes a line,
- * as it may hold a secret. */
+/* A JSON object of sections, in the file's order. Each maps names in lower case to strings or, for
+ * nested settings, to JSON objects of strings. A missing file has no sections. No error quotes a
+ * line, as it may hold a secret. */
 json_t *aws_file_read(const char *path, GError **error);

@@ -1,5 +1,5 @@
-/* The keys that sign requests to S3, from the source that the AWS CLI would take. If berth cannot
- * use that source, it is an error: a later one could be another identity. */
+/* The AWS access keys that sign requests to S3, from the source that the AWS CLI would take. If
+ * berth cannot use that source, it is an error: a later one could be another identity. */
 #pragma once
 
 #include "remote/helper/aws_profile.h"

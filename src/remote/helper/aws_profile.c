@@ -100,7 +100,7 @@ static char *find_address(const AwsProfile *profile, const char *service)
     g_autofree char *upper = g_ascii_strup(service, -1);
     g_autofree char *variable = g_strconcat("AWS_ENDPOINT_URL_", upper, NULL);
     char *address = endpoint_read_variable(variable, "AWS_ENDPOINT_URL");
-    /* The last is the place of the CLI's endpoint plugin, which some providers' manuals use. */
+    /* The last is where the CLI's endpoint plugin looks, which some providers' manuals use. */
     const json_t *places[] = {
         json_object_get(json_object_get(profile->services, service), "endpoint_url"),
         find_setting(profile, "endpoint_url"),

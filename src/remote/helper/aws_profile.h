@@ -7,7 +7,7 @@
 
 typedef struct {
     char *name;
-    gboolean is_named; /* by a variable */
+    gboolean is_named; /* a variable has selected the profile */
     char *region;
     json_t *credentials; /* its section in each file, or NULL */
     json_t *config;

@@ -9,7 +9,7 @@ enum {
     FILES_AT_ONCE = 8
 };
 
-/* Where a chunk belongs. Lists are chained by index plus one, and end with 0. */
+/* Where a chunk is to be written. Lists are chained by index plus one, and end with 0. */
 typedef struct {
     guint32 node;
     guint32 next;
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     guint32 targets;
-    guint32 next; /* in its pack */
+    guint32 next; /* the next wanted chunk in the same pack */
     gint written;
 } Wanted;
 
@@ -123,7 +123,8 @@ static gboolean fetch_pack(gpointer data, guint index, G_GNUC_UNUSED guint end, 
             continue;
         if (!content && !(content = piece_get(download->storage, &pack->hash, pack->size, error)))
             return FALSE;
-        /* A pusher takes an earlier listing's word for a pack; only this hash is its own. */
+        /* A push trusts an earlier listing about a pack's content, so each chunk is verified by its
+         * own hash. */
         const guint8 *bytes = g_bytes_get_region(content, 1, chunk->offset, chunk->size);
         Hash found = bytes ? hash_data(bytes, chunk->size) : (Hash){0};
         if (!bytes || !hash_equal(&found, &chunk->hash))
@@ -134,7 +135,7 @@ static gboolean fetch_pack(gpointer data, guint index, G_GNUC_UNUSED guint end, 
     return TRUE;
 }
 
-/* Makes what has no content. FALSE with errno. */
+/* Creates the node, without any content. FALSE with errno. */
 static gboolean create(const Download *download, const Node *node, int parent, const char *name)
 {
     if (node->type == NODE_SYMLINK)

@@ -10,9 +10,9 @@
 enum {
     TRIES = 6,
     FIRST_PAUSE_MS = 100,
-    MIN_BYTES_PER_SECOND = 4096, /* of one connection; below that it counts as stalled */
+    MIN_BYTES_PER_SECOND = 4096, /* on one connection; a slower transfer counts as stalled */
     MAX_COMPLAINT = 64 * 1024,   /* the body of an error */
-    MAX_WORD = 40,               /* that a message repeats from an answer */
+    MAX_WORD = 40,               /* the longest word that a message repeats from an answer */
     FIRST_WITH_S3 = 0x075700,    /* libcurl 7.87 takes the payload's hash from the header */
 };
 

@@ -3,7 +3,7 @@
 
 #include "remote/helper/storage.h"
 
-/* What the name of a bucket or a region may have. */
+/* The characters allowed in the name of a bucket or a region. */
 #define ENDPOINT_NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._"
 
 /* Where requests go, and how they prove who sends them. All but `base` may be NULL. */

@@ -1,6 +1,6 @@
 /* berth-remote: the part of berth that needs libcurl, zstd and Ed25519, whose loading would slow
  * every run. It reads one JSON request, and writes a line of JSON for each step of progress, then
- * one with "answer" or "error". See exchange/helper.h. */
+ * one with "answer" or "error". See remote/client/helper.h. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static json_t *make_key(const json_t *request, GError **error)
 static json_t *transfer(const json_t *request, const char *operation, GError **error)
 {
     gboolean is_push = g_str_equal(operation, "push");
-    /* That gives the power to read outputs whatever their mode. */
+    /* The user namespace lets the helper read outputs whatever their mode. */
     if (is_push)
         namespace_enter_if_possible();
     Observer observer = {.progress = progress};
@@ -67,7 +67,8 @@ int main(int argc, char **argv)
     sigset_t only_pipe;
     sigemptyset(&only_pipe);
     sigaddset(&only_pipe, SIGPIPE);
-    sigprocmask(SIG_SETMASK, &only_pipe, NULL); /* a launcher blocks more after its command */
+    /* The launcher may have left other signals blocked. */
+    sigprocmask(SIG_SETMASK, &only_pipe, NULL);
     g_autoptr(json_t) request = json_loadf(stdin, 0, NULL);
     g_autoptr(GError) error = NULL;
     json_t *answer = g_str_equal(argv[2], "keygen") ? make_key(request, &error)

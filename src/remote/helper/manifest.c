@@ -22,7 +22,7 @@ GBytes *manifest_format(const json_t *fields, const char *key_file, char **signe
         return NULL;
     char *text = g_strconcat(MAGIC, line, "\n", json, NULL);
     g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
-    /* What no reader would take is not worth sending. */
+    /* A manifest that no reader would accept is not sent. */
     g_autoptr(json_t) again = manifest_parse(content, NULL, error);
     *signer = g_strndup(line, strcspn(line, " "));
     return again ? g_steal_pointer(&content) : NULL;

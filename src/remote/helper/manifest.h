@@ -10,6 +10,6 @@ enum {
 /* `fields` has "listing", "refs" and "snapshot". Sets *signer. */
 GBytes *manifest_format(const json_t *fields, const char *key_file, char **signer, GError **error);
 
-/* Takes untrusted input. Returns the fields, with "signer". With `trusted` keys (an array), what
- * none of them signed is not parsed, and fails with the code EKEYREJECTED. */
+/* Takes untrusted input. Returns the fields, with "signer". If the array `trusted` has public keys,
+ * a manifest that none of them signed is not parsed, and fails with the code EKEYREJECTED. */
 json_t *manifest_parse(GBytes *content, const json_t *trusted, GError **error);

@@ -60,7 +60,7 @@ json_t *operation_fetch(Storage *storage, const json_t *request, GError **error)
     return tree && tree_save(tree, tree_file, error) ? json_object() : NULL;
 }
 
-/* One that cannot be read only makes the push larger. */
+/* A listing that cannot be read only makes the push larger. */
 static GPtrArray *get_bases(Storage *storage, const json_t *hashes)
 {
     GPtrArray *bases = g_ptr_array_new_with_free_func((GDestroyNotify)listing_free);

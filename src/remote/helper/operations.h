@@ -1,5 +1,5 @@
 /* What berth can ask of its helper. Each takes a request and returns an answer; the callers in
- * src/run say what the fields mean. Paths in a request are written by json_bytes(). */
+ * remote/client say what the fields mean. Paths in a request are written by json_bytes(). */
 #pragma once
 
 #include "base/json.h"

@@ -1,13 +1,14 @@
-/* Objects: compressed blobs that are named by their hash. */
+/* Pieces: the compressed blocks of data that a remote stores, each named by its hash. */
 #pragma once
 
 #include "base/hash.h"
 #include "remote/helper/storage.h"
 
-/* Verifies it, then unpacks it. What is damaged or too large is an error with the code EBADMSG. */
+/* Fetches a piece, verifies it and unpacks it. One that is damaged or too large is an error with
+ * the code EBADMSG. */
 GBytes *piece_get(Storage *storage, const Hash *hash, gsize max_size, GError **error);
 
-/* Sets *fresh to whether it is there, has this size, and is not about to expire. */
+/* Sets *fresh to whether the piece is on the remote, has this size, and is not about to expire. */
 gboolean piece_is_fresh(Storage *storage, const Hash *hash, gsize stored, gboolean *fresh,
                         GError **error);
 
@@ -16,6 +17,6 @@ typedef struct {
     gsize stored;
 } Stored;
 
-/* Sends nothing if the object is fresh there, unless `force` is set. */
+/* Sends nothing if the piece is fresh there, unless `force` is set. */
 gboolean piece_put(Storage *storage, GBytes *content, gboolean force, Stored *stored,
                    GError **error);

@@ -11,7 +11,7 @@
 
 enum {
     MAX_REF_SIZE = 256,
-    ENOUGH = 4, /* manifests; and commits or branches that are asked at once */
+    ENOUGH = 4, /* how many manifests to return, and commits or branches to ask at once */
 };
 
 static char *name_ref(const char *id)
@@ -101,7 +101,8 @@ static gboolean read_manifest(gpointer data, guint index, G_GNUC_UNUSED guint en
     else
         g_set_error(&cause, BERTH_ERROR, EBADMSG, "'v1/refs/%s' is damaged", ref->id);
     g_autoptr(json_t) fields = content ? manifest_parse(content, lookup->trusted, &cause) : NULL;
-    /* Or whoever can write refs could pass one signed snapshot off as another project's. */
+    /* Without this test, whoever can write refs could pass one signed snapshot off as another
+     * project's. */
     if (fields && !json_array_has(json_object_get(fields, "refs"), ref->id))
         g_set_error(&cause, BERTH_ERROR, EBADMSG, "it was not pushed under the name that it has");
 
@@ -166,7 +167,8 @@ json_t *refs_look_up(Storage *storage, const json_t *groups, const json_t *trust
         for (guint i = 0; i < batch->len; i++)
             keep_if_new(kept, batch->pdata[i]);
     }
-    /* It has another key, if it is new, and tells the user why nothing fits. */
+    /* If this manifest is new, it has another fingerprint, and so tells the user why nothing
+     * fits. */
     if (nearest)
         keep_if_new(kept, nearest);
 

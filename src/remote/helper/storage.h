@@ -5,7 +5,7 @@
 
 typedef struct {
     gint64 size; /* negative if the remote does not say */
-    gint64 time; /* Unix time of its writing; likewise */
+    gint64 time; /* Unix time of its writing; negative if unknown */
 } Blob;
 
 /* A name that does not exist is an error with the code ENOENT. */

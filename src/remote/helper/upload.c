@@ -29,7 +29,7 @@ typedef struct {
     const Listing *base;
     gboolean *reusable; /* for each pack of the base */
     guint first_new;    /* the packs from here on have to be sent */
-    GArray *starts;     /* for each of those, its first chunk */
+    GArray *starts;     /* for each new pack, its first chunk */
 } Upload;
 
 static gboolean note_cut(const Hash *hash, G_GNUC_UNUSED const guint8 *data, gsize size,
@@ -99,7 +99,8 @@ static gboolean reuse(Upload *upload, const Listing *base, GError **error)
     guint count = base->packs->len;
     g_autofree guint64 *needed = g_new0(guint64, count + 1);
     g_autofree gboolean *reusable = g_new0(gboolean, count + 1);
-    g_autofree guint32 *taken = g_new0(guint32, count + 1); /* its index here, plus one */
+    /* For each pack of the base, its index here plus one. */
+    g_autofree guint32 *taken = g_new0(guint32, count + 1);
     for (guint i = 0; i < base->chunks->len; i++)
         if (find_unplaced(upload, LISTING_CHUNK(base, i)))
             needed[LISTING_CHUNK(base, i)->pack] += LISTING_CHUNK(base, i)->size;
