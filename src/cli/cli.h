@@ -12,10 +12,11 @@ typedef enum {
     TAKES_SETTINGS = 1 << 0, /* the flags of `run` */
     TAKES_COMMAND = 1 << 1,  /* flags end at the first other word */
     TAKES_JSON = 1 << 2,
-    TAKES_NO_CONFIG = 1 << 3,   /* works even where the config is broken */
-    TAKES_DASHES = 1 << 4,      /* a command may follow "--" */
-    TAKES_STATUS = 1 << 5,      /* it exits with a command's status, so its own failures are 125 */
-    TAKES_USER_CONFIG = 1 << 6, /* and leaves the repository's for the command to weigh */
+    TAKES_NO_CONFIG = 1 << 3, /* works even where the config is broken */
+    TAKES_DASHES = 1 << 4,    /* a command may follow "--" */
+    TAKES_STATUS = 1 << 5,    /* it exits with a command's status, so its own failures are 125 */
+    /* Reads only the user's config; the command weighs the repository's. */
+    TAKES_USER_CONFIG = 1 << 6,
 } Takes;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     gboolean json;
     char **command;           /* what follows "--", for TAKES_DASHES; else NULL */
     GHashTable *options;      /* name -> the values given; "" for a switch */
-    int status;               /* to exit with, if not the usual 0 or 1 */
+    int status;               /* the exit status, if not the usual 0 or 1 */
     gboolean ended_by_ctrl_c; /* Ctrl-C killed the command */
 } Invocation;
 
@@ -93,7 +94,7 @@ int cli_invoke(const CliProgram *program, const CliCommand *command, char **argv
 /* `berth run`, or with a NULL `argv` `berth shell`. */
 gboolean cli_run(Invocation *invocation, char *const *argv, GError **error);
 
-/* The same within a run. It returns only on failure. */
+/* Like cli_run(), within a run. Returns only on failure. */
 gboolean cli_run_nested(Invocation *invocation, const Settings *flags, GError **error);
 
 /* The last value of one of the command's own options, or NULL. */

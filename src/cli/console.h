@@ -8,7 +8,7 @@
 typedef struct {
     Observer observer;
     const Settings *settings; /* NULL until they are known */
-    gint64 work_began;        /* monotonic microseconds; 0 between pieces of work */
+    gint64 work_began;        /* monotonic microseconds; 0 while no work is shown */
     gint64 progress_shown;
 } Console;
 

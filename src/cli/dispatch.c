@@ -19,7 +19,7 @@ static void print_help(const CliProgram *program, FILE *stream)
             program->examples, program->name);
 }
 
-/* Undoes what a careless parent can leave behind. */
+/* Resets what a parent may have left in a bad state, such as closed standard streams. */
 static void settle_process(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -46,7 +46,7 @@ static void reject(const CliProgram *program, const char *word)
 {
     g_autofree char *typed = g_ascii_strdown(word, -1);
     const char *nearest = NULL;
-    guint best = MIN((guint)strlen(typed), 3); /* "make" is not a slip for anything */
+    guint best = MIN((guint)strlen(typed), 3); /* "make" is not a typo for any command */
     for (const CliCommand *const *command = program->commands; *command; command++) {
         guint distance = text_distance(typed, (*command)->name);
         if (distance < best) {

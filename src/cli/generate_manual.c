@@ -8,7 +8,7 @@
 
 #define DOCS "The full manual is in share/doc/berth of the installation."
 
-/* Text, never a request. */
+/* Writes text so that roff never takes it for a request. */
 static void put(const char *text)
 {
     for (const char *at = text; *at; at++) {

@@ -19,7 +19,7 @@ static CliOption option_from_key(Key key)
     return (CliOption){.name = info->flag, .placeholder = info->placeholder, .help = info->help};
 }
 
-/* Those that are no settings. */
+/* The command's options that are not settings. */
 static GArray *list_own_options(const CliCommand *command)
 {
     GArray *options = g_array_new(FALSE, FALSE, sizeof(CliOption));

@@ -85,7 +85,7 @@ static void print_text(json_t *json)
         console_print("Caveat: %s", json_string_value(json_array_get(caveats, i)));
 }
 
-/* Those that are in force and have not turned into a rule, a variable or a limit. */
+/* The settings that are in force and have not turned into a rule, a variable or a limit. */
 static json_t *describe_settings(const Settings *settings)
 {
     json_t *list = json_array();

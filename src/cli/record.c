@@ -4,7 +4,8 @@
 #include "cli/console.h"
 #include "policy/places.h"
 
-/* Its commands are a program of their own, so that no other run loads SQLite and libfuse. */
+/* The commands of `berth record` are a program of their own, so that no other run loads SQLite and
+ * libfuse. */
 static int delegate(char **argv)
 {
     g_autofree char *program = places_beside_program("berth-record");

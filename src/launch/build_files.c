@@ -122,7 +122,7 @@ static void read_includes(Reader *reader, const char *line)
     }
 }
 
-/* NULL if it is no regular file, is denied, or has more than `limit` bytes. */
+/* NULL if the file is no regular file, is denied, or has more than `limit` bytes. */
 static char *load(const Clues *clues, const char *file, gint64 limit)
 {
     if (scope_is_hidden(clues->task->policy->scope, file))

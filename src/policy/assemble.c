@@ -133,7 +133,8 @@ static gboolean add_scope(Policy *policy, const Settings *settings, GError **err
             return FALSE;
         if (path_has_git(path))
             return error_set(error, "'%s' (%s) lies in a .git", setting->value, setting->origin);
-        /* A config file speaks for every checkout, and not each has every ignored file. */
+        /* A config file applies to every checkout, and not every checkout has every ignored
+         * file. */
         g_autofree char *host = path_join(policy->checkout, path);
         struct stat st;
         if (setting->key == KEY_INPUT && lstat(host, &st) < 0 &&
@@ -220,7 +221,8 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     search_path_add_linked(policy);
     second_place_add_rules(policy, settings);
     registries_mention_unread(policy);
-    /* Denials look for every place where something shows, so what does not show goes first. */
+    /* Denials look for every path at which a file shows, so rules that have no effect are removed
+     * first. */
     rules_rank(policy->rules, policy->idle);
     if (!denials_add_rules(policy, settings, checkout, error) ||
         (purpose == PURPOSE_RUN && !git_rules_allow_writing(policy, settings, checkout, error)))

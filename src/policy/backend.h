@@ -5,12 +5,12 @@
 
 typedef struct {
     const char *name;
-    /* It has namespaces: mounts, a process tree and a loopback network of its own. Without them a
-     * command runs among the host's own paths, and Landlock alone confines it. */
+    /* The back end has namespaces: mounts, a process tree and a loopback network of its own.
+     * Without them a command runs among the host's own paths, and Landlock alone confines it. */
     gboolean isolates;
     /* A command sees the tree at one path in every checkout, so its outputs can be shared. */
     gboolean fixes_paths;
-    /* It maps paths with a preload library, which some programs bypass. */
+    /* The back end maps paths with a preload library, which some programs bypass. */
     gboolean preloads;
 } Backend;
 

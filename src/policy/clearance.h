@@ -39,9 +39,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clearance, clearance_clear)
 void clearance_raise(Clearance *clearance, const Clearance *other);
 gboolean clearance_covers(const Clearance *granted, const Clearance *needed);
 
-/* The flags that a run needs for it. */
+/* The flags that give a run this clearance. */
 char *clearance_to_flags(const Clearance *needed);
 
-/* Sets "label" and "domains" in an object, and reads them. Without either it is public. */
+/* These write and read "label" and "domains" in a JSON object. Without either, the clearance is
+ * public. */
 json_t *clearance_add_to_json(const Clearance *clearance, json_t *object);
 Clearance clearance_from_json(const json_t *object);

@@ -23,7 +23,7 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
     Section section;
-    gsize line; /* of what an error is about */
+    gsize line; /* the line that an error is about */
 } Reader;
 
 static const char *scalar(const Reader *reader)

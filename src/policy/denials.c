@@ -15,7 +15,7 @@
 #define ORIGIN_HISTORY "default: history would reveal a denied file"
 
 enum {
-    MAX_DENIED = 10000 /* each is a mount */
+    MAX_DENIED = 10000 /* each denial is a mount */
 };
 
 typedef struct {
@@ -72,7 +72,8 @@ static gboolean deny_in_view(Denials *denials, const Rule *view, const Resolved 
     return TRUE;
 }
 
-/* What is drawn from the host without being a mount of it cannot be masked in part. */
+/* Drops the seeds that hold a denied path. A seed is not a mount of the host, so it cannot be
+ * masked in part. */
 static void drop_seeds(Policy *policy, const char *denied)
 {
     for (guint i = 0; i < policy->rules->len; i++) {
@@ -179,7 +180,8 @@ static GPtrArray *expand(Policy *policy, const Setting *setting)
 
 static gboolean deny_settings(Denials *denials, const Settings *settings, GError **error)
 {
-    /* What is absent comes last: it is no trouble if it lies below another denial. */
+    /* Paths that do not exist come last: such a path needs no rule if it lies below another
+     * denial. */
     g_autoptr(GPtrArray) absent = rules_new();
     const Setting *setting;
     for (guint i = 0; (setting = settings_next(settings, KEY_DENY, &i));) {

@@ -1,5 +1,5 @@
-/* Takes access away: what the user denies, berth's own files, and writes to .git. Comes after all
- * grants, and applies at every place where one of them shows the object. */
+/* Takes access away: what the user denies, berth's own files, and writes to .git. This runs after
+ * all grants, and applies at every path where a grant shows the file. */
 #pragma once
 
 #include "policy/policy.h"

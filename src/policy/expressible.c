@@ -32,7 +32,8 @@ static char *find_mask_obstacle(const Rule *rule, const Rule *above)
         return NULL;
     if (above && above->access == ACCESS_READ_WRITE)
         return describe_nesting(rule, above);
-    /* Its names could still be listed. For berth's own that is a caveat. */
+    /* The names in a denied directory could still be listed. For berth's own directories that is
+     * only a caveat. */
     if (above && !g_str_has_prefix(rule->origin, ORIGIN_DEFAULT) &&
         (above->kind != RULE_HOST || g_file_test(rule->source, G_FILE_TEST_IS_DIR)))
         return g_strdup_printf("deny '%s' (%s) within '%s' (%s)", rule->path, rule->origin,
@@ -59,7 +60,8 @@ static char *find_obstacle(const Policy *policy, const Rule *rule, const Rule *a
 
     gboolean is_volume = rule_is_volume(rule) || (rule->kind == RULE_SCRATCH && !restricts &&
                                                   !g_str_equal(rule->origin, ORIGIN_DEFAULT));
-    /* Only the shim can put one where there is no directory of berth's own to hold a link. */
+    /* Only the shim can put a rule's path where there is no directory of berth's own to hold a
+     * link. */
     gboolean has_place =
         above ? !rule_is_volume(above) &&
                     (path_below(rule->path, "/berth") || path_below(rule->path, policy->workspace))

@@ -1,8 +1,8 @@
-/* What Landlock alone can enforce. Its rights only add up on the way down a directory tree, and it
- * cannot move a path. */
+/* What Landlock alone can enforce. It cannot take away, in a subdirectory, a right that it grants
+ * above, and it cannot move a path. */
 #pragma once
 
 #include "policy/policy.h"
 
-/* `rules` are ranked. Passes under the back end of namespaces. */
+/* `rules` are ranked. Always succeeds for the back end with namespaces. */
 gboolean expressible_check(const Policy *policy, const GPtrArray *rules, GError **error);

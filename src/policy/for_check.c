@@ -8,7 +8,7 @@
 
 typedef struct {
     const Checkout *checkout;
-    const Settings *asked;    /* for checks, by sections and flags */
+    const Settings *asked;    /* the settings given for checks, by "check" sections and flags */
     const Settings *baseline; /* what is in force without the config in question */
     gboolean is_users;
 } Selection;

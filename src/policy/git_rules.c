@@ -38,7 +38,7 @@ static char *place_live(const Policy *policy, const char *host)
     return inside ? inside : g_strdup(host);
 }
 
-/* Git LFS copies each file there that git compares. */
+/* Git LFS copies each file that git compares into a temporary directory. */
 static void add_lfs_scratch(Policy *policy, const Checkout *repository,
                             G_GNUC_UNUSED const char *prefix)
 {
@@ -88,7 +88,7 @@ void git_rules_add_live(Policy *policy, const Checkout *checkout)
 void git_rules_add_objects(GPtrArray *rules, const char *inside, const char *host)
 {
     rules_add(rules, RULE_HOST, ACCESS_READ_ONLY, inside, host, ORIGIN_DEFAULT);
-    /* It names host paths, and the stand-in lists those directories already. */
+    /* The alternates file names host paths, and the stand-in lists those directories already. */
     g_autofree char *borrowed = path_join(host, "info/alternates");
     g_autofree char *cover = path_join(inside, "info/alternates");
     if (g_file_test(borrowed, G_FILE_TEST_EXISTS))

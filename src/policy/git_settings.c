@@ -51,7 +51,7 @@ static void append_lines(GString *text, const char *file,
     }
 }
 
-/* For a run that does not ask git, which would double the start-up time of a live one. */
+/* For a run that does not ask git, which would double the start-up time of a live run. */
 static void append_user(GString *text)
 {
     const char *named = g_getenv("GIT_CONFIG_GLOBAL");

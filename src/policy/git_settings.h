@@ -4,7 +4,7 @@
 
 #include "policy/policy.h"
 
-/* Call it once the denials are known. A check gets a fixed name and address. */
+/* Call once the denials are known. A check gets a fixed name and address. */
 void git_settings_add(Policy *policy);
 
 /* Adds `user`, the text of a config file, to the one that `rules` show. */

@@ -29,10 +29,10 @@ AllowedHost *allowed_host_parse(const char *text, GError **error);
 void allowed_host_free(AllowedHost *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AllowedHost, allowed_host_free)
 
-/* Fills in the ports that it grants, and returns their number. */
+/* Fills in the ports that `host` grants, and returns their number. */
 guint allowed_host_ports(const AllowedHost *host, guint16 ports[2]);
 
-/* Whether it is "localhost" or a loopback address, which keep their meaning inside. */
+/* Whether `host` is "localhost" or a loopback address, which keep their meaning inside. */
 gboolean allowed_host_is_local(const AllowedHost *host);
 
 /* Whether `name` has only labels of small letters, digits, '-' and '_', and is no number. */

@@ -13,7 +13,7 @@ static gboolean follow(Policy *policy, const Setting *setting, Settings *grants,
     g_autoptr(Resolved) target = resolve_path(link);
     const char *own = path_below(target->path, policy->checkout);
     int failure = resolve_is_closed(link) ? EACCES : target->failure;
-    /* A config file speaks for every checkout, and not each has every ignored file. */
+    /* A config file applies to every checkout, and not every checkout has every ignored file. */
     if (failure == ENOENT && !g_str_has_prefix(setting->origin, "flag"))
         return TRUE;
     if (failure)

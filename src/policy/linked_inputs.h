@@ -1,4 +1,4 @@
-/* An input that is a symlink of the user's stands for what it leads to. */
+/* An --input that is a symlink made by the user stands for the link's target. */
 #pragma once
 
 #include "policy/policy.h"
@@ -7,5 +7,5 @@
  * Returns those grants, for the caller to treat like the user's own. */
 Settings *linked_inputs_follow(Policy *policy, const Settings *settings, GError **error);
 
-/* Tells of the links that are not followed. It comes after the grants, which may show a target. */
+/* Tells of the links that are not followed. Call after the grants, which may show a target. */
 void linked_inputs_remark(Policy *policy, const Settings *settings);

@@ -7,8 +7,8 @@ static gboolean is_flag(const char *origin)
     return g_str_has_prefix(origin, "flag");
 }
 
-/* --net holds all that the other two grant. Dropping a flag that asks for less would widen a run.
- */
+/* --net includes all that --allow-host and --publish grant. Dropping a flag that asks for less
+ * would widen a run. */
 static gboolean add_net(Policy *policy, const Settings *settings, GError **error)
 {
     if (!settings_boolean(settings, KEY_NET))

@@ -6,7 +6,8 @@
 
 #define ORIGIN_PREPARE_HOST "flag --prepare-host"
 
-/* Before all that depends on them. Refuses what contradicts itself or cannot be enforced. */
+/* Call before anything that depends on those fields. Refuses what contradicts itself or cannot be
+ * enforced. */
 gboolean network_grants_add(Policy *policy, const Settings *settings, Purpose purpose,
                             GError **error);
 

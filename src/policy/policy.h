@@ -7,7 +7,7 @@
 #include "tree/checkout.h"
 #include "tree/scope.h"
 
-/* On one object, the lower value wins. */
+/* Of two rules on one file, the lower value wins. */
 typedef enum {
     ACCESS_DENY,
     ACCESS_READ_ONLY,
@@ -31,7 +31,7 @@ typedef enum {
     RULE_LINK,                  /* a symlink to `source` */
     RULE_MASK,   /* something that can be neither read nor written, for the host's `source` */
     RULE_RECORD, /* the run's view of the record */
-    RULE_SOCKET, /* to the server of that */
+    RULE_SOCKET, /* the socket to the record's server */
     RULE_PROC,
     RULE_TERMINALS,
 } RuleKind;
@@ -43,8 +43,8 @@ typedef struct {
     char *source;
     char *seed;
     gboolean own_layer;    /* downloads that a run must not write to directly */
-    gboolean is_second;    /* it repeats another rule: see second_place.h */
-    gboolean is_preferred; /* such a rule, at the relative place by which the user named it */
+    gboolean is_second;    /* the rule repeats another: see second_place.h */
+    gboolean is_preferred; /* a second rule at the relative path that the user typed */
     char *origin;          /* "default", "preset NAME", "FILE:LINE" or "flag --NAME" */
     gboolean unshared;     /* downloads that stay with the checkout */
 } Rule;
@@ -64,15 +64,14 @@ typedef struct {
 
 typedef enum {
     PURPOSE_RUN,
-    PURPOSE_FINGERPRINT, /* only to learn the key that a run would have, so a checkout is not needed
-                          */
+    PURPOSE_FINGERPRINT, /* only to learn a run's fingerprint, so no checkout is needed */
     PURPOSE_CHECK, /* nothing of the caller's that varies gets in, and nothing written lasts */
     PURPOSE_CHECK_WITH_GIT,
 } Purpose;
 
 typedef struct {
-    char *checkout;  /* its root on the host */
-    char *workspace; /* its path inside */
+    char *checkout;  /* the checkout's root on the host */
+    char *workspace; /* the workspace's path inside */
     char *directory; /* the command's working directory, relative to both */
     /* Sorted by path. The deepest rule above a path decides; a path below none does not exist. */
     GPtrArray *rules;
@@ -80,7 +79,7 @@ typedef struct {
     GPtrArray *idle;
     GPtrArray *variables;
     GPtrArray *exports;          /* globs, relative to the workspace */
-    GPtrArray *required_exports; /* those that a flag names, which have to match something */
+    GPtrArray *required_exports; /* the exports that a flag names, which have to match something */
     GPtrArray *follows;          /* globs of the inputs whose changes the project's build follows */
     GPtrArray *to_create; /* berth's own directories on the host, which must exist to be masked */
     GPtrArray *missing;   /* read-write grants, to be made as directories when the command starts */
@@ -94,9 +93,9 @@ typedef struct {
     GArray *published;         /* PublishedPort; none under `net` */
     gboolean has_cache_server; /* the command may start sccache */
     gboolean has_record;
-    Clearance clearance; /* what it may read of the record, or inherit */
-    gboolean capped;     /* by net_ceiling */
-    GPtrArray *writable; /* domains */
+    Clearance clearance; /* what the run may read of the record, or inherit */
+    gboolean capped;     /* net_ceiling has lowered the clearance */
+    GPtrArray *writable; /* the domains that the run may write to */
     Limit timeout;
     Limit memory;
     Limit pids;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 typedef struct {
-    const char *names; /* each between two spaces */
+    const char *names; /* the unit's names, each between two spaces */
     double factor;
 } Unit;
 

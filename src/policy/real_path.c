@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "policy/resolve.h"
 
-/* Also as a shell's script has it when it is not in quotes. */
+/* Adds the pair, and also its spelling in an unquoted shell script. */
 static void add_spelling(GPtrArray *pairs, const char *host, const char *inside)
 {
     g_ptr_array_add(pairs, g_strdup(host));

@@ -1,5 +1,5 @@
-/* The checkout's real path, which does not exist inside. Where the user's words have it, they get
- * the workspace's instead, so that no output names one checkout. */
+/* The checkout's real path, which does not exist inside. In the user's arguments and variables it
+ * is replaced by the workspace's path, so that no output names one checkout. */
 #pragma once
 
 #include "policy/policy.h"

@@ -162,7 +162,8 @@ static void add_variables(Policy *policy, const char *group, const char *origin)
     }
 }
 
-/* Settings that are a program, or that hold credentials in ways that berth does not know. */
+/* Warns of settings files that are programs, or that hold credentials in ways that berth does not
+ * know. */
 static void mention_unread(Policy *policy, const char *group)
 {
     if (!tool_files_in_checkout(policy, group))

@@ -3,7 +3,7 @@
 
 #include "policy/policy.h"
 
-/* The rules and variables that it adds have origins that start with this. */
+/* The rules and variables that this module adds have origins that start with this. */
 #define REGISTRIES_ORIGIN "preset registry "
 
 void registries_add_rules(Policy *policy);

@@ -71,7 +71,7 @@ Resolved *resolve_path(const char *path)
     if (!resolved->failure || !strstr(path, "/.."))
         return resolved;
 
-    /* "missing/../link" is back among things that exist. */
+    /* "missing/../link" leads back to a path that exists. */
     Resolved *again = resolve_path(resolved->path);
     again->climbs = resolved->climbs;
     again->failure = resolved->failure;

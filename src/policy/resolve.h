@@ -1,13 +1,13 @@
-/* Finds the object that a host path names. */
+/* Resolves a host path, noting each symlink on the way. */
 #pragma once
 
 #include <glib.h>
 
 /* A symlink that was followed. */
 typedef struct {
-    char *path;   /* where it is, resolved */
-    char *text;   /* what it says */
-    char *target; /* where that leads, resolved */
+    char *path;   /* the link's own path, resolved */
+    char *text;   /* the link's text */
+    char *target; /* where the link leads, resolved */
 } Hop;
 
 typedef struct {
@@ -24,11 +24,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolved, resolved_free)
 
 /* Just the resolved path. */
 char *resolve_to_path(const char *path);
-/* The same, but its last part is not followed. */
+/* Like resolve_to_path(), but the last part is not followed. */
 char *resolve_parent(const char *path);
 
-/* Whether the user cannot search a directory on the way. The calls above can pass it, as the
- * launcher has capabilities over the user's own files. */
+/* Whether the user cannot search a directory on the way. The calls above can pass such a directory,
+ * as the launcher has capabilities over the user's own files. */
 gboolean resolve_is_closed(const char *path);
 
 gboolean glob_has_wildcard(const char *text);

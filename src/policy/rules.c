@@ -77,7 +77,8 @@ gboolean rule_shows_host(const Rule *rule)
     return rule->kind == RULE_HOST || rule->kind == RULE_DEVICE || rule->kind == RULE_LENT;
 }
 
-/* Of two rules on one path, the lower counts. A grant takes the place of what berth would make. */
+/* Of two rules on one path, the one with the lower value counts. A grant takes the place of what
+ * berth would make. */
 static int precedence(const Rule *rule)
 {
     if (rule->kind == RULE_MASK)

@@ -70,7 +70,7 @@ static void grant_with_prefix(Policy *policy, const char *dir)
     g_auto(GStrv) names = dir_list_at(AT_FDCWD, prefix);
     for (char **name = names; name && *name; name++) {
         g_autofree char *path = path_join(prefix, *name);
-        /* A link there could lead anywhere. */
+        /* A link in that directory could lead anywhere. */
         g_autofree char *target = text_matches_any(*name, globs) ? resolve_to_path(path) : NULL;
         if (target && path_below(target, prefix))
             grant(policy, path);
@@ -223,7 +223,7 @@ static void grant_links_in(Policy *policy, const char *dir)
         grant_link(policy, links->pdata[i]);
 }
 
-/* So that a script that calls berth works inside too. */
+/* Makes berth itself visible, so that a script that calls berth works inside too. */
 static void add_berth(Policy *policy)
 {
     g_auto(GStrv) entries = g_strsplit(environment_get(policy, "PATH"), ":", -1);

@@ -7,8 +7,8 @@
  */
 void search_path_add_rules(Policy *policy);
 
-/* Grants what the symlinks on PATH lead to, and berth itself. It comes after the user's grants, and
- * leaves what they show as it is. */
+/* Grants what the symlinks on PATH lead to, and berth itself. Call after the user's grants, which
+ * it does not change. */
 void search_path_add_linked(Policy *policy);
 
 /* Grants the program at an absolute path of the host as if a link on PATH led to it. Returns its

@@ -99,7 +99,8 @@ static void append_access(GString *out, const Rule *rule)
     }
 }
 
-/* Rules follow paths, so moving a directory would take what is in it out of their reach. */
+/* Seatbelt's rules apply to paths, so moving a directory would take what is in it out of their
+ * reach. */
 static void append_pins(GString *out, const GPtrArray *rules)
 {
     g_autoptr(GHashTable) seen = string_set_new();

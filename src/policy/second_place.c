@@ -15,7 +15,7 @@ typedef struct {
     char *place;
     char *source;
     const Setting *setting;
-    gboolean is_spelled; /* the user named the grant by this very way */
+    gboolean is_spelled; /* the user named the grant by this very path */
 } Wanted;
 
 static void wanted_clear(gpointer data)
@@ -97,7 +97,8 @@ static gboolean is_taken(const Policy *policy, const char *place)
     return FALSE;
 }
 
-/* The rules within a grant go along, or what is read-only in it could be written here. */
+/* The rules within a grant are copied too, or what is read-only in it could be written at the
+ * second place. */
 static void copy_rules(Policy *policy, const Wanted *wanted)
 {
     for (guint i = policy->rules->len; i-- > 0;) {

@@ -22,7 +22,7 @@ static gboolean parse_volume(Setting *setting, GError **error)
                      value, longest);
 }
 
-/* Neither of these repeats the value, which may be a secret given by mistake. */
+/* Neither of these parsers repeats the value, which may be a secret given by mistake. */
 static gboolean parse_remote(Setting *setting, GError **error)
 {
     const char *url = setting->value;

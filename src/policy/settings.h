@@ -78,19 +78,19 @@ typedef enum {
     TRUST_IF_SHARED,        /* "shared"; none */
     TRUST_IF_BACK_ON,       /* true, where the user says false; dropping a false */
     TRUST_LABEL,            /* above the user's; raising or dropping it */
-    TRUST_LIMIT,            /* the same. Such a key is under "limits" in a config file */
+    TRUST_LIMIT,            /* as TRUST_LABEL. Such a key is under "limits" in a config file */
     TRUST_UNLESS_ISOLATING, /* a back end without namespaces; changing or dropping it */
     TRUST_UNLESS_LOGGED,    /* a record mode that may not log opens; none */
-    TRUST_SIGNERS,          /* beside the user's keys, or a remote; adding or dropping one */
+    TRUST_SIGNERS,          /* public keys beside the user's, or a remote; adding or dropping one */
 } TrustClass;
 
 /* When a check takes a value that a config gives outside its "check" section. */
 typedef enum {
-    CHECKS_IF_NARROWING, /* if by its trust class it does not widen */
-    CHECKS_IF_PUBLIC, /* the same, from a config that is a source: elsewhere it may be a secret */
-    CHECKS_FROM_USER, /* the same, and any from the user's config: it describes the machine */
-    CHECKS_ALWAYS,    /* it gives a check's command nothing */
-    CHECKS_NEVER,     /* it is about the checkout or a remote, which a check leaves alone */
+    CHECKS_IF_NARROWING, /* if its trust class says that it does not widen */
+    CHECKS_IF_PUBLIC,    /* if narrowing, and the config is a source; else it may be a secret */
+    CHECKS_FROM_USER,    /* if narrowing, or in the user's config: it describes the machine */
+    CHECKS_ALWAYS,       /* it gives a check's command nothing */
+    CHECKS_NEVER,        /* it is about the checkout or a remote, which a check leaves alone */
 } InChecks;
 
 /* The heading under which --help-all lists a flag. */
@@ -106,7 +106,7 @@ typedef enum {
 } Topic;
 
 typedef enum {
-    SECTION_TOP, /* and flags */
+    SECTION_TOP, /* the top level of a config file, and flags */
     SECTION_CHECK,
 } Section;
 
@@ -117,7 +117,8 @@ typedef struct {
     char *base;    /* the directory that a relative path starts from */
     gint64 number; /* of a limit or a size */
     Section section;
-    /* Of an input that is a symlink, once it has been judged: it is the user's, or why not. */
+    /* For an --input that is a symlink, set by input_links_judge(): whether the user made it, or
+     * why not. */
     gboolean is_users_link;
     const char *link_doubt;
 } Setting;
@@ -126,7 +127,7 @@ typedef struct {
     const char *name; /* in a config file */
     const char *flag; /* a boolean's flag that starts with "no-" sets it to false */
     ValueType type;
-    gboolean is_path; /* an approval is of the place that it leads to */
+    gboolean is_path; /* an approval covers the resolved path */
     const char *placeholder;
     const char *help;
     /* Checks a text or a list's item, and sets `number`. NULL takes any. */
@@ -161,7 +162,8 @@ const Setting *settings_last(const Settings *settings, Key key);
 /* The value in force: the last, or else the key's default. */
 const char *settings_text(const Settings *settings, Key key);
 gboolean settings_boolean(const Settings *settings, Key key);
-gint64 settings_number(const Settings *settings, Key key); /* 0 without either */
+/* 0 if there is neither a value nor a default. */
+gint64 settings_number(const Settings *settings, Key key);
 Label settings_label(const Settings *settings, Key key);
 const Backend *settings_backend(const Settings *settings);
 

@@ -55,7 +55,7 @@ static void add_identity(Policy *policy)
     replace_file(policy, "/etc/hosts",
                  g_strconcat(hosts ? hosts : "127.0.0.1 localhost\n::1 localhost",
                              "\n127.0.1.1 " POLICY_HOSTNAME "\n", NULL));
-    /* It is often a link into /run, which stays absent. */
+    /* resolv.conf is often a link into /run, which stays absent. */
     g_autofree char *resolver = policy->net ? file_read_text("/etc/resolv.conf") : NULL;
     if (resolver && g_file_test("/etc/resolv.conf", G_FILE_TEST_IS_SYMLINK))
         replace_file(policy, "/etc/resolv.conf", g_strconcat(resolver, "\n", NULL));

@@ -3,7 +3,7 @@
 
 #include "tree/checkout.h"
 
-/* The text sets nothing that needs trust: what would is offered in comments. */
+/* The text sets nothing that needs trust: settings that would are shown in comments. */
 char *template_for(const Checkout *checkout);
 
 /* The usual way to test a project of this kind, as a shell would read it; NULL if none is known. */

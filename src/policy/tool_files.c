@@ -13,7 +13,7 @@
 enum {
     MAX_SIZE = 1 << 20,
     MAX_YAML_DEPTH = 16,
-    MAX_YAML_NODES = 10000, /* aliases can multiply them */
+    MAX_YAML_NODES = 10000, /* aliases can multiply the nodes */
 };
 
 char *tool_files_expand(const char *place, const char *root)

@@ -18,8 +18,8 @@ typedef struct {
     const char *group;
     const char *name;
     char *origin;
-    char *root; /* on the host, as the environment spells it; NULL if it is not there */
-    char *at;   /* inside, if that differs */
+    char *root; /* the toolchain's directory, as the environment spells it; or NULL */
+    char *at;   /* its path inside, if that differs */
 } Toolchain;
 
 static void toolchain_clear(Toolchain *toolchain)
@@ -43,7 +43,8 @@ static void host_path_clear(HostPath *host)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostPath, host_path_clear)
 
-/* Most programs are in none of them, so each that is missing or comes twice is left out. */
+/* Most programs are in none of the directories, so each directory that is missing or repeated is
+ * left out. */
 static HostPath host_path_open(void)
 {
     HostPath host = {strings_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};

@@ -16,7 +16,7 @@
 #define UNUSABLE "unusable-version"
 #define VERSION_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-*"
 
-/* A manager of one tool calls it this. */
+/* The name of the tool, for a manager that has only one. */
 #define ONLY_TOOL "tool"
 
 typedef struct {
@@ -24,10 +24,10 @@ typedef struct {
     const char *group;
     const char *root;
     char *manager;
-    json_t *settings; /* the manager's own, or NULL */
+    json_t *settings; /* the manager's own settings, or NULL */
     json_t *chosen;   /* tool -> array of versions */
-    json_t *unseen;   /* the same, from files outside the checkout and above the default */
-    json_t *global;   /* the same, from the user's default */
+    json_t *unseen;   /* like `chosen`, from files outside the checkout */
+    json_t *global;   /* like `chosen`, from the user's default */
     char *trouble;
 } Choice;
 
@@ -129,8 +129,8 @@ static json_t *parse_file(const Choice *choice, const char *path, const char *to
     return file ? list_mise_tools(file) : NULL;
 }
 
-/* What was chosen first stays. `record` is NULL for a choice that shows inside. */
-static void choose(Choice *choice, json_t *tools, json_t *record)
+/* What was chosen first stays. `noted` is NULL for a choice that shows inside. */
+static void choose(Choice *choice, json_t *tools, json_t *noted)
 {
     g_auto(GStrv) aliases = presets_list(choice->group, "select_aliases");
     for (void *at = json_object_iter(tools); at; at = json_object_iter_next(tools, at)) {
@@ -140,7 +140,7 @@ static void choose(Choice *choice, json_t *tools, json_t *record)
         if (json_object_get(choice->chosen, tool) || !json_array_size(json_object_iter_value(at)))
             continue;
         json_object_set(choice->chosen, tool, json_object_iter_value(at));
-        json_object_set(record, tool, json_object_iter_value(at));
+        json_object_set(noted, tool, json_object_iter_value(at));
     }
 }
 
@@ -154,8 +154,9 @@ static gboolean reads_files_of(const Choice *choice, const char *tool)
     return FALSE;
 }
 
-/* Each place is FILE, or FILE=TOOL for one that counts only if the user has enabled that tool's. */
-static void choose_by_files(Choice *choice, GStrv places, const char *dir, json_t *record)
+/* Each place is FILE, or FILE=TOOL for one that counts only if the user has enabled that tool's
+ * version files. */
+static void choose_by_files(Choice *choice, GStrv places, const char *dir, json_t *noted)
 {
     for (char **place = places; *place; place++) {
         g_auto(GStrv) pair = g_strsplit(*place, "=", 2);
@@ -167,7 +168,7 @@ static void choose_by_files(Choice *choice, GStrv places, const char *dir, json_
             choice->trouble = g_strdup_printf("cannot read '%s': %s", path, error->message);
         if (error && (is_manager(choice, "rustup") || is_manager(choice, "pyenv")))
             tools = json_pack("{s[s]}", ONLY_TOOL, UNUSABLE);
-        choose(choice, tools, record);
+        choose(choice, tools, noted);
     }
 }
 
@@ -199,10 +200,10 @@ static void choose_by_variables(Choice *choice)
     }
 }
 
-static void choose_by_setting(Choice *choice, json_t *version, json_t *record)
+static void choose_by_setting(Choice *choice, json_t *version, json_t *noted)
 {
     g_autoptr(json_t) tools = version ? json_pack("{s[O]}", ONLY_TOOL, version) : NULL;
-    choose(choice, tools, record);
+    choose(choice, tools, noted);
 }
 
 static gboolean choice_open(Choice *choice, const Policy *policy, const char *group,

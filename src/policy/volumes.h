@@ -3,6 +3,6 @@
 
 #include "policy/policy.h"
 
-/* After the grants. */
+/* Call after the grants. */
 gboolean volumes_add_rules(Policy *policy, const Settings *settings, const Checkout *checkout,
                            GError **error);

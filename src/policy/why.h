@@ -5,8 +5,8 @@
 
 typedef struct {
     char *inside;     /* where the path leads */
-    gboolean visible; /* if not, and no rule denies it, there is no such path inside */
-    const Rule *rule; /* the one that decides, or NULL */
+    gboolean visible; /* if FALSE and no rule denies the path, it does not exist inside */
+    const Rule *rule; /* the rule that decides, or NULL */
     char *remark;     /* or NULL */
 } Why;
 

@@ -33,7 +33,7 @@ static gboolean shows_more(const Setting *setting, const Checkout *checkout, gbo
     return TRUE;
 }
 
-/* For all that can be told without looking at the checkout. */
+/* Whether the setting may widen a run, as far as can be told without looking at the checkout. */
 static gboolean may_widen(const Setting *setting, const Settings *repository, const Settings *user)
 {
     Key key = setting->key;
@@ -60,7 +60,7 @@ static gboolean may_widen(const Setting *setting, const Settings *repository, co
         return !backend_find(setting->value)->isolates;
     case TRUST_UNLESS_LOGGED:
         return !g_str_equal(setting->value, "live");
-    case TRUST_SIGNERS: /* the first keys narrow; further ones widen */
+    case TRUST_SIGNERS: /* the first public keys narrow; further ones widen */
         return overridden || settings_last(repository, KEY_REMOTE);
     case TRUST_ALWAYS:
     case TRUST_UNLESS_SOURCE:

@@ -9,7 +9,7 @@
 typedef struct {
     GPtrArray *grants;
     GPtrArray *origins; /* of each grant */
-    GPtrArray *guards;  /* those that narrow the grants again, and so must not go unnoticed */
+    GPtrArray *guards;  /* settings that narrow the grants, whose removal must be noticed */
     char *whole;        /* a hash of all the settings, those for checks too */
 } Widening;
 

@@ -38,7 +38,8 @@ void bounds_clear(Bounds *bounds)
     g_clear_pointer(&bounds->refusal, g_free);
 }
 
-/* Asks the kernel, because whoever is root outside may go by any uid in here. */
+/* Whether RLIMIT_NPROC applies to this process. The kernel is asked, because it exempts the host's
+ * root, who may have any uid in this namespace. */
 static gboolean rlimit_binds(rlim_t most)
 {
     if (setrlimit(RLIMIT_NPROC, &(struct rlimit){0, most}) < 0)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "sandbox/landlock.h"
 
-/* Landlock's rights only add up on the way down. */
+/* Landlock cannot take away, in a subdirectory, a right that it grants above. */
 static void list_nested_grants(const Policy *policy, GPtrArray *caveats)
 {
     const Rule *writable = NULL;

@@ -3,5 +3,5 @@
 
 #include "policy/policy.h"
 
-/* Adds a sentence for each. */
+/* Adds one sentence for each caveat. */
 void caveats_list(const Policy *policy, GPtrArray *caveats);

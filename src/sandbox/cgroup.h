@@ -1,4 +1,4 @@
-/* A cgroup that bounds one thing for one run, in version 2 or in version 1. */
+/* A cgroup that bounds one resource for one run, in version 2 or in version 1. */
 #pragma once
 
 #include <glib.h>
@@ -21,6 +21,6 @@ Cgroup *cgroup_new(Controller controller, gint64 limit, const Cgroup *beside, GE
 /* Whether the limit refused a process or killed one. */
 gboolean cgroup_was_hit(const Cgroup *cgroup, Controller controller);
 
-/* Removes it, once its processes have ended. */
+/* Removes the cgroup, once its processes have ended. */
 void cgroup_free(Cgroup *cgroup);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cgroup, cgroup_free)

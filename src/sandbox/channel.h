@@ -7,17 +7,17 @@ typedef enum {
     /* To the launcher. */
     MESSAGE_FAILED,      /* the command was not started; see the text */
     MESSAGE_TERMINAL,    /* carries the master of the command's terminal */
-    MESSAGE_EXEC_FAILED, /* with an errno */
-    MESSAGE_KEYSTROKE,   /* a key sent this signal to the job */
-    MESSAGE_STOPPED,     /* with the signal */
+    MESSAGE_EXEC_FAILED, /* the value is an errno */
+    MESSAGE_KEYSTROKE,   /* a keystroke sent this signal to the job */
+    MESSAGE_STOPPED,     /* the value is the signal */
     MESSAGE_UNBOUNDED,   /* the default limit on processes is not in force */
-    MESSAGE_LIMIT,       /* with the Hit */
-    MESSAGE_PROGRAMS,    /* carries a file of their paths, with its size */
+    MESSAGE_LIMIT,       /* the value is the Hit */
+    MESSAGE_PROGRAMS,    /* carries a file of program paths; the value is its size */
     MESSAGE_OUTLIVED,    /* the text names a process that outlived the command */
-    MESSAGE_WRITTEN,     /* the text is one of the probed paths; with whether it is a directory */
-    MESSAGE_ENDED,       /* with the wait status; no process is left */
+    MESSAGE_WRITTEN,     /* the text is a probed path; the value says if it is a directory */
+    MESSAGE_ENDED,       /* the value is the wait status; no process is left */
     /* To init. */
-    MESSAGE_SIGNAL,     /* for the job */
+    MESSAGE_SIGNAL,     /* a signal for the job */
     MESSAGE_FOREGROUND, /* give the job the terminal, and continue it */
 } MessageKind;
 

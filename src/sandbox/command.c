@@ -29,8 +29,8 @@ typedef struct {
 
 gboolean command_drop_capabilities(GError **error)
 {
-    /* Without the bounding set, root gets none back at exec. Where it cannot be emptied,
-     * no_new_privs sees to that. */
+    /* Without the bounding set, root regains no capability at exec. Where the set cannot be
+     * emptied, no_new_privs has that effect. */
     unsigned long capability = 0;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
@@ -41,7 +41,8 @@ gboolean command_drop_capabilities(GError **error)
            error_errno(error, "cannot drop capabilities");
 }
 
-/* A limit that is only a default is reported where one that was asked for is refused. */
+/* If a limit cannot be enforced, a default one is only reported, and one that was asked for is an
+ * error. */
 static gboolean enter_bounds(const Start *self, int others, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -69,7 +70,7 @@ static gboolean confine(const Start *self, GError **error)
     gboolean apart = policy->backend->isolates;
     /* The launcher, init, the leader of a job on a terminal, and the network's relay. */
     int others = (self->job ? 3 : 2) + gateway_is_needed(policy);
-    /* Landlock comes first: it takes capabilities to open every rule's path. */
+    /* Landlock comes first: opening every rule's path needs capabilities. */
     return landlock_restrict(self->launch->rules, apart, error) &&
            command_drop_capabilities(error) && enter_bounds(self, others, error) &&
            install_filter(self, error) &&

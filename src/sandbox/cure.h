@@ -1,4 +1,4 @@
-/* What forbids user namespaces here, and how to lift that. */
+/* Tells what forbids user namespaces on this machine, and how to allow them. */
 #pragma once
 
 char *cure_user_namespaces(void);

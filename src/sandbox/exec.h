@@ -6,10 +6,10 @@
 
 #define EXEC_SHELL "/bin/sh"
 
-/* What was last tried. */
+/* The file that exec_search() tried last. */
 typedef struct {
     char path[PATH_MAX];
-    gboolean by_shell; /* it is a script without "#!", given to EXEC_SHELL */
+    gboolean by_shell; /* the file is a script without "#!", given to EXEC_SHELL */
 } Attempt;
 
 /* Does what execvp() does, and returns its errno. Puts a second argv on the stack. */

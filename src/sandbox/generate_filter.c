@@ -18,7 +18,8 @@
 enum {
     API_WITH_LISTENER = 5,       /* libseccomp's level */
     SET_THREAD_POINTER = 0x1002, /* ARCH_SET_FS */
-    GO_CPU_SET_SIZE = 8192, /* Go's runtime, which needs no libc, starts by asking for so much */
+    /* Go's runtime, which needs no libc, starts by asking for a CPU set of this size. */
+    GO_CPU_SET_SIZE = 8192,
 };
 
 static const char *const REFUSED[] = {
@@ -57,12 +58,12 @@ typedef struct {
     const char *name;
     Trapped call;
     unsigned argument;
-    scmp_datum_t value; /* that the argument must have; 0 for any */
+    scmp_datum_t value; /* the value that the argument must have; 0 for any */
 } Trap;
 
 /* A signal whose handler lacks SA_RESTART makes a trapped call fail with EINTR, so execve() is not
- * trapped. It resets every handler, and the new program's runtime makes one of these calls before
- * it installs any. */
+ * trapped. execve() resets every handler, and the new program's runtime makes one of these calls
+ * before it installs any. */
 static const Trap TRAPS[] = {
 #if defined(__x86_64__) || defined(__i386__)
     {.name = "arch_prctl", .call = TRAPPED_START, .argument = 0, .value = SET_THREAD_POINTER},
@@ -106,7 +107,7 @@ static void add_always(scmp_filter_ctx filter)
     /* The kernel ignores the upper half of these arguments, so the filter must too. */
     refuse_if(filter, "ioctl", 1, UINT32_MAX, TIOCSTI);
     refuse_if(filter, "ioctl", 1, UINT32_MAX, TIOCLINUX);
-    /* It reaches the hypervisor from any network namespace. */
+    /* AF_VSOCK reaches the hypervisor from any network namespace. */
     refuse_if(filter, "socket", 0, UINT32_MAX, AF_VSOCK);
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EALREADY), SCMP_SYS(prctl), 1,
                            SCMP_A0(SCMP_CMP_EQ, PRCTL_WITHIN_RUN, 0)),
@@ -146,7 +147,7 @@ static void refuse_unless(scmp_filter_ctx filter, const char *name, scmp_datum_t
           name);
 }
 
-/* What an IPC and a PID namespace would keep apart. */
+/* Refuses the calls that an IPC and a PID namespace would otherwise confine. */
 static void add_in_place(scmp_filter_ctx filter)
 {
     static const char *const shared[] = {"shmget", "shmat",   "shmctl",   "msgget", "msgsnd",
@@ -188,7 +189,7 @@ static void add_truncate(scmp_filter_ctx filter)
           "openat2");
 }
 
-/* That of the 32-bit programs which this machine also runs, or 0. */
+/* The architecture of the 32-bit programs which this machine also runs, or 0. */
 static uint32_t find_second_architecture(void)
 {
     uint32_t native = seccomp_arch_native();
@@ -215,7 +216,8 @@ static void print_filter(const char *name, void (*add_rules)(scmp_filter_ctx))
     check(filter ? 0 : -1, "seccomp_init");
     check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
           "seccomp_attr_set");
-    /* As a tree: on loading it, the kernel runs the filter once for every system call. */
+    /* Compile to a binary tree: while loading, the kernel runs the filter once for every system
+     * call. */
     check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "seccomp_attr_set");
     if (find_second_architecture())
         check(seccomp_arch_add(filter, find_second_architecture()), "seccomp_arch_add");

@@ -24,7 +24,7 @@ enum {
 
 typedef struct {
     const Launch *launch;
-    Overlap *overlap; /* NULL if the run has the stage to itself */
+    Overlap *overlap; /* NULL if no other run shares the stage */
     Layout *layout;
     GStrv argv;
     GStrv environment;
@@ -170,7 +170,8 @@ static gboolean prepare_shim(Translation *self, GError **error)
     return TRUE;
 }
 
-/* The command can write these itself, which only costs it its own sharing. */
+/* Reads the shim's notes. The command can forge them, but that only keeps its own outputs from
+ * being shared. */
 static void read_notes(const char *file, Ending *ending)
 {
     char text[MAX_NOTES] = "";
@@ -194,7 +195,7 @@ static gboolean lay_out(Translation *self, GError **error)
     Swaps *common = self->overlap ? overlap_swaps(self->overlap) : NULL;
     if (!(self->layout = layout_new(launch->policy, launch->rules, root, common, error)))
         return FALSE;
-    /* A real path that gets out must still lead where it does. */
+    /* A real path into the store must not be mapped a second time. */
     layout_keep(self->layout, launch->store);
     return TRUE;
 }

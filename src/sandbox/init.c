@@ -32,7 +32,7 @@ typedef struct {
     const Bounds *bounds;
     const Handover *handover;
     int channel;
-    int children; /* readable when one has changed state */
+    int children; /* readable when a child has changed state */
     int terminal; /* the slave, or -1 */
     int listener; /* or -1 */
     pid_t job;    /* the process group */
@@ -44,7 +44,7 @@ typedef struct {
 } Init;
 
 /* Leads the job's process group, as a calling shell would. So an interactive shell inside takes a
- * group of its own, and only keys that would have reached the caller are reported. */
+ * group of its own, and only keystrokes that would have reached the caller are reported. */
 G_GNUC_NORETURN static void watch_keystrokes(int channel)
 {
     sigset_t set;
@@ -170,7 +170,8 @@ static gboolean set_up(Init *init, const Streams *streams, GError **error)
         if (streams->inner[fd] == STREAM_TERMINAL && dup2(init->terminal, fd) < 0)
             return error_errno(error, "cannot give the command its terminal");
 
-    /* A reader is to see the end of a stream when the command closes it. */
+    /* Init closes its copies of the streams, so that a reader sees the end when the command closes
+     * one. */
     if (!start_command(init, error))
         return FALSE;
     for (guint i = 0; launch->pipes && i < launch->pipes->len; i++)
@@ -259,8 +260,8 @@ static void end_the_rest(Init *init)
     }
 }
 
-/* The tasks that count against the limit on processes. */
-static gint64 count_tasks(const Init *init)
+/* The threads that count against the limit on processes. */
+static gint64 count_threads(const Init *init)
 {
     gint64 count = init->terminal >= 0 ? -2 : -1;
     g_auto(GStrv) names = dir_list_at(AT_FDCWD, "/proc");
@@ -273,8 +274,9 @@ static gint64 count_tasks(const Init *init)
     return count;
 }
 
-/* The kernel does not tell when an rlimit refuses a process, so init looks for itself. */
-static void take_census(Init *init)
+/* The kernel does not tell when an rlimit refuses a process, so init counts the processes
+ * itself. */
+static void count_processes(Init *init)
 {
     gint64 most = init->bounds->rlimit;
     if (!most || init->limit >= HIT_PIDS)
@@ -283,7 +285,7 @@ static void take_census(Init *init)
     g_autofree char *last = file_read_text("/proc/sys/kernel/ns_last_pid");
     if (last && g_ascii_strtoll(last, NULL, 10) <= most)
         return;
-    if (count_tasks(init) + ended >= most && (!ended || init->status != 0))
+    if (count_threads(init) + ended >= most && (!ended || init->status != 0))
         init->limit = HIT_PIDS;
     else if (ended && init->status != 0)
         init->limit = HIT_MAYBE_PIDS;
@@ -307,7 +309,7 @@ static void supervise(Init *init)
             reap(init);
         now = time_now(CLOCK_MONOTONIC) / NS_PER_MS;
         if (now >= census || !init->command) {
-            take_census(init);
+            count_processes(init);
             census = now + CENSUS_MS;
         }
         if (now >= deadline && init->command) {

@@ -57,8 +57,8 @@ static gboolean allow_rule(const Ruleset *ruleset, const Rule *rule)
     return fd >= 0 ? allow(ruleset, fd, rights) : errno == ENOENT || errno == EACCES;
 }
 
-/* /dev/stdout opens the file anew, which is to give no more than the descriptor does. Pipes and
- * sockets take no rule and need none. */
+/* Opening /dev/stdout opens the file again, which must give no more access than the descriptor has.
+ * Pipes and sockets take no rule and need none. */
 static void allow_streams(const Ruleset *ruleset)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {

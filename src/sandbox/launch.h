@@ -13,11 +13,11 @@ typedef enum {
 
 typedef struct {
     const Policy *policy;
-    const GPtrArray *rules; /* the policy's, as root_enter() wants them */
+    const GPtrArray *rules; /* the policy's rules, as root_enter() wants them */
     char *const *argv;
     char *const *environment;
     const GArray *pipes;   /* descriptors that the command gets beside the standard ones, or NULL */
-    const char *workspace; /* as the command knows it */
+    const char *workspace; /* the workspace's path, as the command knows it */
     const char *directory;
     Network *network;
     RemapMode remap;
@@ -25,17 +25,18 @@ typedef struct {
      * launcher may be dead by then. */
     int end_fd;
     char end_mark;
-    /* If not NULL, is filled in with what the next two ask for. The caller clears it. */
+    /* If not NULL, is filled in with what `notes_programs` and `watched` ask for. The caller clears
+     * it. */
     Sighting *sighting;
     gboolean notes_programs;
     const GPtrArray *watched; /* directories, relative to `stage`, in which opens are noted */
     const char *stage;        /* where the launcher finds the workspace */
-    const GPtrArray *probed; /* paths inside, of which to tell whether they were written; or NULL */
+    const GPtrArray *probed;  /* paths inside to check for writes; or NULL */
     /* Only without namespaces. */
     const GArray *mappings; /* the layout's; the caller leaves it NULL */
     const char *store;
     const char *root;     /* a path in the store at which to make the run's /berth */
-    const char *kept;     /* where to keep what would be lost */
+    const char *kept;     /* where to save files that would otherwise be lost */
     const char *leftover; /* a directory that init removes if the launcher dies */
     /* NULL, or a directory of the store, on the stage's filesystem, that all overlapping runs of
      * the workspace are given. Then `root` is not used, and the stage stays laid out until
@@ -47,21 +48,21 @@ typedef struct {
 
 typedef enum {
     HIT_NONE,
-    HIT_MAYBE_PIDS, /* an rlimit keeps no record; enough processes were started to have hit it */
+    HIT_MAYBE_PIDS, /* an rlimit counts no refusals; enough processes ran to hit it */
     HIT_PIDS,
     HIT_MEMORY,
     HIT_TIMEOUT,
 } Hit;
 
 typedef struct {
-    int status;       /* as a shell gives it */
+    int status;       /* the exit status, as a shell gives it */
     int exec_errno;   /* why the program did not start, or 0 */
     int output_errno; /* why relayed output was lost, or 0; the status is then never 0 */
-    gboolean killed;  /* by SIGKILL or a limit, so it may not have tidied up */
+    gboolean killed;  /* by SIGKILL or a limit, so the command may not have tidied up */
     Hit limit;
     gboolean unbounded;       /* the default limit on processes could not be enforced */
-    int interrupt;            /* the signal with which the user asked it to end, or 0 */
-    gboolean ended_by_ctrl_c; /* Ctrl-C killed it */
+    int interrupt;            /* the signal with which the user ended the command, or 0 */
+    gboolean ended_by_ctrl_c; /* Ctrl-C killed the command */
     pid_t init;
     int watch;       /* an inotify descriptor that is slow to close, for sandbox_release(); or 0 */
     gint64 ended_at; /* a later ctime in the stage is the back end's doing; 0 if none is */

@@ -42,7 +42,7 @@ static void grant(Layout *layout, RuleKind kind, Access access, const char *real
     rules_add(layout->grants, kind, access, real, real, origin);
 }
 
-/* Where the one directory is that overlapping runs have for a rule. */
+/* The path of the one directory that all overlapping runs share for a rule. */
 static char *name_common(const Layout *layout, const Rule *rule)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, rule->path, -1);
@@ -51,7 +51,7 @@ static char *name_common(const Layout *layout, const Rule *rule)
 
 /* Outputs name files in a tool's downloads by way of the scratch directory that holds them, such as
  * CARGO_HOME. Where the command sees real paths, that directory must therefore not differ between
- * runs. It has to, though, if another run has linked other downloads into `common`. */
+ * runs. It has to differ, though, if another run has linked other downloads into `common`. */
 static gboolean is_common_tool_home(const Layout *layout, const Rule *home, const char *common)
 {
     gboolean holds_downloads = FALSE;
@@ -106,7 +106,7 @@ static gboolean find_real(Layout *layout, const Rule *rule, const Rule *above, c
         return FALSE;
     if (!spot || g_str_equal(spot, *real) || (above && above->kind == RULE_HOST))
         return TRUE;
-    /* Other runs use a volume too, so there the shim's mapping has to do. */
+    /* Other runs use a volume too, so there the shim's mapping has to suffice. */
     if (above && rule_is_volume(above))
         return make_mount_point(spot, *real);
     gboolean writable = rule->access == ACCESS_READ_WRITE && rule->kind != RULE_SCRATCH &&
@@ -175,7 +175,7 @@ static gboolean place(Layout *layout, const Rule *rule, const Rule *above, GPtrA
     return TRUE;
 }
 
-/* Elsewhere the host's own link shows. */
+/* Outside berth's own directories, the host's link shows as it is. */
 static gboolean place_link(Layout *layout, const Rule *rule, GError **error)
 {
     g_autofree char *spot = layout_to_real(layout, rule->path);
@@ -187,8 +187,8 @@ static gboolean place_link(Layout *layout, const Rule *rule, GError **error)
            error_errno(error, "cannot set up '%s' (%s)", rule->path, rule->origin);
 }
 
-/* The shim cannot tell by which place a command came into a grant, so on the way back from a real
- * path it takes the one that the user named. Of equal mappings, the later counts. */
+/* The shim cannot tell by which of a grant's paths a command entered it, so it maps a real path
+ * back to the one that the user named. Of equal mappings, the later counts. */
 static void choose_names(Layout *layout, gboolean preferred)
 {
     for (guint i = 0; i < layout->rules->len; i++) {

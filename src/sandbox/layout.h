@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *grants;  /* rules of real paths, for landlock_restrict() */
     GPtrArray *lasting; /* the stage's real directories */
     Swaps *swaps;
-    Swaps *common; /* those of overlapping runs, or NULL; not owned */
+    Swaps *common; /* the swaps shared with overlapping runs, or NULL; not owned */
 } Layout;
 
 /* `rules` are bound, and have passed expressible_check(). Whatever is at `root` is replaced; it has
@@ -24,17 +24,17 @@ typedef struct {
 Layout *layout_new(const Policy *policy, const GPtrArray *rules, const char *root, Swaps *common,
                    GError **error);
 
-/* The swaps that one at the real path `spot` belongs to. */
+/* The Swaps that a swap at the real path `spot` belongs to. */
 Swaps *layout_swaps_for(const Layout *layout, const char *spot);
 
-/* Keeps a host path from being mapped although it lies in a directory that is. */
+/* Keeps a host path from being mapped although it lies in a mapped directory. */
 void layout_keep(Layout *layout, const char *host);
 
 /* NULL if no mapping covers the path. */
 char *layout_to_real(const Layout *layout, const char *inside);
 
-/* Sets *ended_at, and waits until any further change gets a later ctime. That tells what undoing a
- * layout touches from the command's work. `clock` is a directory on the stage's filesystem. */
+/* Sets *ended_at, and waits until any further change gets a later ctime. Changes from undoing a
+ * layout can then be told from the command's. `clock` is a directory on the stage's filesystem. */
 gboolean layout_mark_end(int clock, gint64 *ended_at, GError **error);
 
 /* Removes what a killed run made for its layout at `root`. FALSE with errno. */

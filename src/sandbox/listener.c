@@ -67,7 +67,8 @@ static gboolean read_path(const Call *call, int dir, guint64 address, Argument *
     return (argument->path.base = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0;
 }
 
-/* If not, its process id may have been another's by the time that it was used. */
+/* Whether the caller still waits. If not, its process id may have been reused while init was using
+ * it. */
 static gboolean is_waiting(const Call *call)
 {
     return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->request.id) == 0;

@@ -13,7 +13,7 @@
 
 #include "sandbox/launch.h"
 
-/* Once, for the descriptor that filter_install() gave. */
+/* Call once, for the descriptor from filter_install_listening(). */
 void listener_tune(int listener);
 
 /* Serves one call if poll() found one in `revents`. Closes the listener, and sets it to -1, when no

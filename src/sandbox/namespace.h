@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* In every error that comes of their being forbidden; the cures follow. */
+/* Appears in every error that is caused by forbidden namespaces. The cures follow it. */
 #define NAMESPACE_NEED "; berth needs unprivileged user namespaces"
 
 /* Gives this process a private mount namespace and, unless it is privileged already, a user
@@ -18,14 +18,15 @@ gboolean namespace_enter_user(int proc, GError **error);
  */
 gboolean namespace_is_available(void);
 
-/* For work that runs no command, and so is only made easier by it. */
+/* Enters the namespaces if they are allowed. For work that runs no command, and can do without
+ * them. */
 void namespace_enter_if_possible(void);
 
-/* A network namespace that holds only a loopback interface. The kernel takes longer over it than
- * over all the rest of a sandbox, so a thread makes it while the launcher does other things. */
+/* A network namespace that holds only a loopback interface. It takes the kernel longer to make than
+ * all the rest of a sandbox, so a thread makes it while the launcher does other things. */
 typedef struct Network Network;
 
-/* After namespace_enter(). */
+/* Call after namespace_enter(). */
 Network *network_start(void);
 
 /* Waits for the thread, and returns a descriptor for setns() that the Network keeps. */

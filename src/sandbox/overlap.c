@@ -17,7 +17,7 @@
 
 struct Overlap {
     char *dir;
-    int lock; /* on `shared`, until the run starts */
+    int lock; /* the lock on `shared`, held until the run starts */
     Swaps *swaps;
     json_t *metadata; /* the content of RUNS */
     gint64 slot;
@@ -177,7 +177,7 @@ static void clear_slots(const Overlap *overlap)
     }
 }
 
-/* What was moved aside cannot be put back, and leaving it would stop every later run. */
+/* Moves to `kept` what cannot be put back, as leaving it would stop every later run. */
 static gboolean give_up(const Overlap *overlap, const char *kept, GError **error)
 {
     g_autofree char *place = path_join(kept, LAYOUT);

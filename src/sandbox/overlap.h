@@ -21,7 +21,7 @@ Overlap *overlap_join(const char *shared, GError **error);
 const char *overlap_root(const Overlap *overlap);
 Swaps *overlap_swaps(const Overlap *overlap);
 
-/* Records the run, translates the stage's symlinks for it, and releases the lock on `shared`. */
+/* Registers the run, translates the stage's symlinks for it, and releases the lock on `shared`. */
 gboolean overlap_start(Overlap *overlap, const Layout *layout, GError **error);
 
 /* Gives up the slot. Free the layout first. */

@@ -1,4 +1,4 @@
-/* Tells the launcher which of Launch's `probed` paths the command wrote. Both calls are init's, as
+/* Tells the launcher which of Launch's `probed` paths the command wrote. Init makes both calls, as
  * only it sees the run's private directories. */
 #pragma once
 
@@ -7,5 +7,5 @@
 /* Before the command: what is at each path. NULL if there are none. */
 GArray *probes_take(const Launch *launch);
 
-/* After it. Takes over `before`. */
+/* After the command. Takes over `before`. */
 void probes_report(GArray *before, const Launch *launch, int channel);

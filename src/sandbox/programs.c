@@ -31,8 +31,8 @@ static gboolean leads_to(const char *path, const struct stat *file)
     return stat(path, &st) == 0 && st.st_dev == file->st_dev && st.st_ino == file->st_ino;
 }
 
-/* NULL if no name is found. Dropping ".." after a symlink would name another file, so then the
- * directory is resolved. */
+/* NULL if no name is found. If the path has ".." after a symlink, its directory is resolved, as
+ * dropping the ".." would name another file. */
 static char *name_program(const char *path, const struct stat *file)
 {
     g_autofree char *name = g_canonicalize_filename(path + strspn(path, "/"), "/");
@@ -70,8 +70,8 @@ static void note_through_proc(GHashTable **programs, const char *path)
         programs_give_up(programs);
 }
 
-/* The descriptor that a program was started from is gone if it was close-on-exec. Then the program
- * is no script, which could not have been read. */
+/* The descriptor that a program was started from is gone if it was close-on-exec. The program is
+ * then not a script, as its interpreter could not have read it. */
 static char *find_in_proc(pid_t pid, const char *path)
 {
     const char *rest = path_below(path, "/dev/fd");

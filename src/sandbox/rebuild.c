@@ -123,7 +123,7 @@ static void restore_status(int dir, const struct stat *st)
 }
 
 /* An overlapping run may be rebuilding the same directory. A command can hold this lock too, so the
- * wait has an end. FALSE if `name` is no longer `dir`. */
+ * wait is limited. FALSE if `name` is no longer `dir`. */
 static gboolean claim(int parent, const char *name, int dir)
 {
     for (int i = 0; i < LOCK_PATIENCE_MS && flock(dir, LOCK_EX | LOCK_NB) < 0; i++)

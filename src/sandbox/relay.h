@@ -18,8 +18,8 @@ typedef enum {
 } Capacity;
 
 typedef struct {
-    int from;    /* -1 once it has ended; not owned */
-    int to;      /* -1 once it has failed; not owned */
+    int from;    /* -1 once the input has ended; not owned */
+    int to;      /* -1 once a write has failed; not owned */
     int failure; /* the errno with which `to` failed, or 0 */
     Remap remap; /* unused if its `from` is NULL */
     GString *pending;
@@ -35,7 +35,7 @@ void relay_clear(Relay *relay);
 /* What the relay is waiting for; the descriptor is -1 if nothing. */
 struct pollfd relay_poll(const Relay *relay);
 
-/* Takes one step after that came true. */
+/* Reads or writes once, after poll() has reported what relay_poll() asked for. */
 void relay_step(Relay *relay);
 
 /* Passes on all that can be read now, and waits until it is written. */

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "sandbox/mappings.h"
 
-/* One that is found was left by a killed process. */
+/* A link of this name that exists already was left by a killed process. */
 #define NEW_LINK ".berth-link"
 
 /* Gives the link another target, or removes it for NULL. FALSE with errno. */
@@ -51,7 +51,8 @@ static gboolean relink_one(const Relink *relink, int dir, const char *name)
     struct stat link;
     if (!old || *old != '/' || fstatat(dir, name, &link, AT_SYMLINK_NOFOLLOW) < 0)
         return old && *old != '/';
-    /* One that is still there afterwards has been moved by the command. */
+    /* A link of berth's that is still there after the swaps are undone has been moved by the
+     * command. */
     if (swaps_own(relink->swaps, &link, old))
         return relink->starting || replace(dir, name, &link, NULL);
     g_autofree char *target = translate(relink, old);

@@ -1,5 +1,5 @@
-/* The kernel follows symlinks by their real paths. So while a command runs, those with a target
- * inside hold the real one; at all other times they are as under namespaces. */
+/* The kernel follows symlinks by their real paths. So while a command runs, symlinks with a target
+ * inside hold the real target. At all other times they are as under namespaces. */
 #pragma once
 
 #include "sandbox/swaps.h"
@@ -9,7 +9,7 @@ typedef struct {
     const GPtrArray *lasting; /* the directories to go through */
     const Swaps *swaps;
     const GArray *running;  /* real paths that other runs use; links to them stay */
-    const GArray *ended;    /* real paths that are taken back to those inside */
+    const GArray *ended;    /* real paths that are turned back into paths inside */
     const GArray *starting; /* gives the real paths; without it, the swaps have been undone */
 } Relink;
 

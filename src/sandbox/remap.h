@@ -15,5 +15,5 @@ typedef struct {
 
 void remap_feed(Remap *remap, const char *data, gsize size, GString *out);
 
-/* Lets go of what is held back, as if the text ended here. */
+/* Outputs what is held back, as if the text ended here. */
 void remap_flush(Remap *remap, GString *out);

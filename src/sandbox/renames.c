@@ -96,8 +96,8 @@ static gboolean holds(const Side *outer, const Side *inner)
     return FALSE;
 }
 
-/* Rebuilding costs a copy, and the working directory of whoever is in there. So it is not done for
- * a call that the kernel answers before it asks overlayfs. */
+/* Rebuilding costs a copy, and breaks the working directory of any process in the directory. So it
+ * is not done for a call that the kernel answers before it asks overlayfs. */
 static gboolean is_worth_it(const Side *from, const Side *to, unsigned flags)
 {
     if (!from->exists || from->mount != to->mount || holds(from, to) || holds(to, from) ||

@@ -1,5 +1,5 @@
-/* Makes ready for a rename that a process in the sandbox is waiting to make, so that overlayfs does
- * not refuse it. The process then makes the call itself, and the kernel judges it as ever. */
+/* Prepares a rename that a process in the sandbox is waiting to make, so that overlayfs does not
+ * refuse it. The process then makes the call itself, and the kernel judges it as ever. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,8 @@ typedef struct {
     const char *path; /* as the process gave it */
 } RenamePath;
 
-/* Whether the path leads to a directory. It is cheap, and nothing else needs preparing. */
+/* Whether the path leads to a directory. The test is cheap, and only the rename of a directory
+ * needs preparing. */
 gboolean renames_is_directory(const RenamePath *path);
 
 /* Rebuilds the directories that the call would move, if they are in the stage and writable there.

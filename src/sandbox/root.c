@@ -13,7 +13,8 @@
 
 /* The new root is put together on top of a directory that no rule can take anything from. */
 #define BUILD_SITE "/proc"
-/* Out of sight once /proc is mounted: what masks and made-up files are bound from, and the pins. */
+/* A directory that the mount of /proc will hide. It holds the sources of masks and made-up files,
+ * and the mounts of pin_parents(). */
 #define BACK_ROOM "proc"
 
 typedef struct {
@@ -160,7 +161,7 @@ static gboolean enforce(Site *site, const Rule *rule)
     if (rule->is_second && above && above->kind == RULE_VOLUME && !clear_mount_point(site, rule))
         return FALSE;
     auto_fd int target = open_target(site, rule, above);
-    if (target < 0) /* what is not there, and cannot be made, needs no mask */
+    if (target < 0) /* a path that does not exist, and cannot be made, needs no mask */
         return rule->kind == RULE_MASK && !in_writable && (errno == ENOENT || errno == EROFS);
     if (in_writable && above->kind != RULE_SCRATCH && !pin_parents(site, rule, above))
         return FALSE;

@@ -18,6 +18,6 @@ Network *sandbox_start_network(const Settings *settings);
  * instead, and stay blocked afterwards, so that the caller can finish its work. */
 gboolean sandbox_execute(const Launch *launch, Ending *ending, GError **error);
 
-/* Taking the namespaces down is slow, so init holds on to them until the launcher has exited. One
- * that goes on to further runs lets go of them, and of the signals, with this. */
+/* Taking the namespaces down is slow, so init holds on to them until the launcher has exited. A
+ * launcher that goes on to further runs calls this to release them and to unblock the signals. */
 void sandbox_release(Ending *ending);

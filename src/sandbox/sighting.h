@@ -10,11 +10,11 @@ typedef struct {
     /* The programs that were started, by their absolute paths inside. */
     GHashTable *programs;
 
-    /* The end of what it wrote to a relayed stderr or a terminal. A path in the workspace is as the
-     * policy has it. */
+    /* The end of what the command wrote to a relayed stderr or a terminal. A path in the workspace
+     * is as the policy has it. */
     GString *messages;
     GPtrArray *outlived; /* the names of the processes that were ended after the command */
-    GPtrArray *written;  /* those of Launch's `probed` that it wrote; a directory ends in a slash */
+    GPtrArray *written;  /* the `probed` paths that were written; a directory ends in a slash */
 } Sighting;
 
 void sighting_clear(Sighting *sighting);

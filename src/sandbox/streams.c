@@ -4,8 +4,8 @@
 #include "base/file.h"
 
 enum {
-    ECHO_HOLD_MS = 15,     /* a typed "/" may start the workspace's path, but has to show */
-    OUTPUT_HOLD_MS = 2000, /* so has the end of a prompt */
+    ECHO_HOLD_MS = 15,     /* a typed "/" may start the workspace's path, but has to show soon */
+    OUTPUT_HOLD_MS = 2000, /* the end of a prompt has to show too */
     FOREGROUND_POLL_MS = 200,
 };
 

@@ -30,7 +30,7 @@ typedef struct {
 /* Call streams_clear() even if this fails. */
 gboolean streams_init(Streams *streams, const Launch *launch, GError **error);
 
-/* Has the end of what stderr and the terminal show kept in `tail`, with its paths unmapped. */
+/* Keeps the last output of stderr and the terminal in `tail`, with its paths unmapped. */
 void streams_keep_tail(Streams *streams, GString *tail);
 
 /* Passes on what is left, and restores the terminal. */
@@ -40,7 +40,7 @@ void streams_clear(Streams *streams);
 void streams_close_inner(Streams *streams);
 void streams_set_master(Streams *streams, int master);
 
-/* Starts to carry keys to the job, if it wants them and the launcher may read them. */
+/* Starts to carry keystrokes to the job, if it wants them and the launcher may read them. */
 void streams_take_keyboard(Streams *streams);
 
 /* The errno with which output was lost while its reader was still there, or 0. */

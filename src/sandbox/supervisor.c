@@ -29,7 +29,7 @@ typedef struct {
     Sighting sighting;
     int channel;
     int signals;
-    gboolean suspending;    /* a SIGTSTP has been passed on */
+    gboolean suspending;    /* a SIGTSTP has been passed on to the job */
     gboolean had_keystroke; /* a signal came from a terminal */
     gboolean ended;
     Ending *ending;
@@ -63,7 +63,7 @@ static void handle_signal(Launcher *self)
     if (number == SIGWINCH || number == SIGCONT)
         terminal_copy_size(&self->streams.terminal, self->streams.master);
     if (number == SIGWINCH && self->streams.terminal.wanted)
-        return; /* the inner terminal has told the job */
+        return; /* the inner terminal has already signalled the job */
     if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
         self->ending->interrupt = number;
     self->had_keystroke |= number == SIGINT && info.ssi_code == SI_KERNEL;
@@ -71,7 +71,8 @@ static void handle_signal(Launcher *self)
     channel_send(self->channel, MESSAGE_SIGNAL, number, NULL, -1);
 }
 
-/* Stops with the job, so that the caller's shell takes over. The job is left to be continued. */
+/* Stops the launcher along with the job, so that the caller's shell takes over. The job is left to
+ * be continued. */
 static void suspend(Launcher *self, int number, gboolean with_group)
 {
     streams_drain(&self->streams);
@@ -85,7 +86,7 @@ static void suspend(Launcher *self, int number, gboolean with_group)
     kill(with_group ? 0 : getpid(), number);
     sigprocmask(SIG_SETMASK, &old, NULL);
     self->suspending = FALSE;
-    /* Passed on as well, the shell's SIGCONT could undo the job's next stop. */
+    /* Discard the shell's SIGCONT. Passed on as well, it could undo the job's next stop. */
     sigtimedwait(&resume, NULL, &(struct timespec){0});
     terminal_copy_size(&self->streams.terminal, self->streams.master);
 }
@@ -138,7 +139,7 @@ static void handle_message(Launcher *self)
     Message message;
     int fd = -1;
     if (!channel_receive(self->channel, &message, &fd))
-        handle_end(self, SIGKILL); /* nothing else ends an init */
+        handle_end(self, SIGKILL); /* init ends without a message only by SIGKILL */
     else if (message.kind == MESSAGE_FAILED && !self->error)
         error_set(&self->error, "%s", message.text);
     else if (message.kind == MESSAGE_TERMINAL)
@@ -251,7 +252,7 @@ gboolean supervisor_execute(const Launch *launch, Ending *ending, GError **error
     fd_close(&self.watch.fd);
     streams_clear(&self.streams);
     hand_over_sighting(&self);
-    /* The command wrote to a pipe, so it could not notice. */
+    /* The command wrote to a pipe, so it could not notice that its output was lost. */
     if ((ending->output_errno = streams_find_failure(&self.streams)) && ending->status == 0)
         ending->status = EXIT_OUTPUT_LOST;
     bounds_clear(&self.bounds);

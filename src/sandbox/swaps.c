@@ -13,7 +13,7 @@
 
 struct Swaps {
     char *dir;
-    char *journal; /* NULL if they last for one run */
+    char *journal; /* NULL if the swaps last for one run */
     GPtrArray *all;
 };
 
@@ -182,7 +182,7 @@ static gboolean holds_text(const char *path, const char *text)
            memcmp(found, text, size) == 0;
 }
 
-/* In one step, since the command of another run may be reading the file. */
+/* Replaces the file in one step, since the command of another run may be reading the file. */
 static gboolean write_text(const Swaps *swaps, const Parent *parent, const char *text)
 {
     g_autofree char *draft = path_join(swaps->dir, ".draft");
@@ -237,7 +237,7 @@ static gboolean put_back(const Swaps *swaps, const Parent *parent, Swap *swap)
     gboolean occupied =
         swap->aside ? exists_at(AT_FDCWD, swap->aside)
                     : swap->state == SWAP_MADE || !swap->writable || is_linked(parent, swap);
-    /* On a full disk it still goes back, and is saved again below. */
+    /* On a full disk this save fails. The swap is undone all the same, and saved again below. */
     set_state(swaps, swap, SWAP_CHANGING);
     if (parent->fd >= 0 && occupied &&
         (!dir_remove_at(parent->fd, parent->name) ||

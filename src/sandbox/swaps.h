@@ -1,4 +1,4 @@
-/* What takes the place of a mount point where nothing can be mounted: a link or a file.
+/* A swap is a link or a file that replaces a mount point where nothing can be mounted.
  *
  * Swaps from swaps_new() last for one run. Those from swaps_open() are shared by overlapping runs:
  * each change is in a journal before it is made, so any process can undo them, also after a kill.
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 typedef enum {
-    SWAP_CHANGING, /* it is being made or undone, so any part of that may have happened */
+    SWAP_CHANGING, /* the swap is being made or undone, and may be half done */
     SWAP_MADE,
     SWAP_UNDONE,
 } SwapState;
@@ -17,16 +17,16 @@ typedef enum {
 typedef struct {
     SwapState state;
     char *spot;
-    char *aside;  /* where what was there waits, or NULL */
-    char *target; /* of the link, or NULL */
-    char *text;   /* of the file, or NULL */
+    char *aside;  /* where the original file waits, or NULL */
+    char *target; /* the link's target, or NULL */
+    char *text;   /* the file's content, or NULL */
     ino_t inode;
     char *writable; /* the path inside, if the command is meant to write through the link */
 } Swap;
 
 typedef struct Swaps Swaps;
 
-/* What has to make room waits in `dir`, on the same filesystem. */
+/* Files that a swap replaces wait in `dir`, on the same filesystem. */
 Swaps *swaps_new(const char *dir);
 
 /* Reads the journal in `dir`, if there is one, and changes nothing. */
@@ -37,7 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Swaps, swaps_free)
 
 const char *swaps_dir(const Swaps *swaps);
 
-/* Undoes what a killed process left half done. It comes before any change to opened swaps. */
+/* Undoes what a killed process left half done. Call it after swaps_open(), before any change. */
 gboolean swaps_recover(Swaps *swaps, GError **error);
 
 /* The swap at `spot` that has not been undone, or NULL. */
@@ -55,8 +55,8 @@ gboolean swaps_add_file(Swaps *swaps, const char *real, const char *text, GError
  * there instead goes to the directory `kept`. */
 gboolean swaps_undo(Swaps *swaps, const char *kept, GError **error);
 
-/* Whether nothing is left to undo, which can be so although swaps_undo() failed. */
+/* Whether nothing is left to undo, which may be true even if swaps_undo() failed. */
 gboolean swaps_are_undone(const Swaps *swaps);
 
-/* Whether this is one of the links, wherever the command has moved it. */
+/* Whether this is one of the swaps' links, wherever the command has moved it. */
 gboolean swaps_own(const Swaps *swaps, const struct stat *link, const char *target);

@@ -56,7 +56,7 @@ int terminal_create_inner(const Terminal *terminal, int *master, GError **error)
 }
 
 /* In canonical mode the kernel queues an end of file as a marked NUL byte. Raw mode drops the mark,
- * so the key is put back for the job's terminal to act on. */
+ * so the keystroke is put back for the job's terminal to act on. */
 static void read_typed_ahead(const Terminal *terminal, GString *typed)
 {
     int waiting = 0;

@@ -4,7 +4,7 @@
 typedef enum {
     TRAPPED_NONE,
     TRAPPED_START,  /* any of the calls by which a new program sets itself up */
-    TRAPPED_RENAME, /* this and the rest only on an overlay */
+    TRAPPED_RENAME, /* this call and those below are trapped only on an overlay */
     TRAPPED_RENAMEAT,
     TRAPPED_RENAMEAT2,
 } Trapped;
@@ -15,7 +15,7 @@ enum {
     PRCTL_WITHIN_RUN = 0x62657274
 };
 
-/* The number that one of them has for the programs of one architecture. */
+/* The number that one of these calls has for the programs of one architecture. */
 typedef struct {
     unsigned architecture;
     int number;

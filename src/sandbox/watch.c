@@ -50,7 +50,7 @@ static gboolean add_directory(Watch *watch, const Launch *launch, char *dir)
     int number = inotify_add_watch(watch->fd, real, EVENTS | IN_ONLYDIR | IN_DONT_FOLLOW);
     if (number < 0)
         return errno == ENOENT;
-    /* An event could not tell two paths of one directory apart. */
+    /* One directory may have two paths, which its events could not tell apart. */
     const char *earlier = g_hash_table_lookup(watch->dirs, GINT_TO_POINTER(number));
     g_hash_table_insert(watch->dirs, GINT_TO_POINTER(number), dir);
     return !earlier || g_str_equal(earlier, dir);
@@ -75,7 +75,7 @@ int watch_prepare(const Watch *watch, struct pollfd *entry, int timeout)
     return rest && (timeout < 0 || rest < timeout) ? rest : timeout;
 }
 
-/* `path` is only room to work in. */
+/* `path` is only a scratch buffer. */
 static void note_event(Watch *watch, const struct inotify_event *event, GString *path)
 {
     if (event->mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) {

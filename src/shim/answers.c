@@ -118,7 +118,8 @@ EXPORT ssize_t __readlinkat_chk(int dir, const char *path, char *buffer, size_t 
     return readlinkat(dir, path, buffer, size);
 }
 
-/* The path inside, for as long as the process lives. Each is kept once. */
+/* Returns the path inside as a string that lasts as long as the process. Each path is stored
+ * once. */
 static const char *keep(const char *real)
 {
     static char kept[16 * PATH_MAX];

@@ -1,5 +1,5 @@
-/* For LD_AUDIT, which alone can redirect a library that is needed by its whole path. It costs a
- * second copy of libc, so only a program with such a library gets it. */
+/* For LD_AUDIT, which alone can redirect a library that is needed by its whole path. An auditor
+ * costs a second copy of libc, so only a program with such a library gets it. */
 #include "shim/shim.h"
 
 #include <link.h>

@@ -37,7 +37,7 @@ void environment_restore(char **entries)
                      environment_find(entries, SHIM_NOT LIBRARIES);
     bool audit =
         environment_find(entries, SHIM_WAS AUDIT) || environment_find(entries, SHIM_NOT AUDIT);
-    /* In place, as unsetenv() does: main() gets the same array. */
+    /* Edit in place, as unsetenv() does: main() gets the same array. */
     char **kept = entries;
     for (; *entries; entries++) {
         char *entry = *entries;
@@ -51,7 +51,7 @@ void environment_restore(char **entries)
     }
 }
 
-/* Writes the entry that says what a variable was, and returns its end. */
+/* Writes the entry that says what value a variable had, and returns its end. */
 static char *put_original(char *end, const char *name, const char *value)
 {
     end = stpcpy(stpcpy(stpcpy(end, value ? SHIM_WAS : SHIM_NOT), name), "=");

@@ -100,8 +100,8 @@ WRAP_LIST(execl, program_start, false);
 WRAP_LIST(execle, program_start, true);
 WRAP_LIST(execlp, program_search, false);
 
-/* File actions cannot be read back, so the last change of directory is remembered. Not in an array:
- * that would be taken from the stack of every thread. */
+/* File actions cannot be read back, so the last change of directory is remembered. It is not kept
+ * in an array, which would take space from the stack of every thread. */
 static __thread struct {
     const posix_spawn_file_actions_t *actions;
     char *directory;

@@ -15,7 +15,8 @@
 #include <unistd.h>
 #include <utime.h>
 
-/* Only libc's own inline functions declare the fortified names, and only older headers the rest. */
+/* Only libc's own inline functions declare the fortified names, and only older headers declare the
+ * other names here. */
 int __open_2(const char *path, int flags);
 int __open64_2(const char *path, int flags);
 int __openat_2(int dir, const char *path, int flags);

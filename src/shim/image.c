@@ -13,7 +13,7 @@ typedef ElfW(Phdr) Segment;
 typedef ElfW(Dyn) Dynamic;
 typedef ElfW(Nhdr) Note;
 
-/* This library's own, from the linker. */
+/* This library's own ELF header, from the linker. */
 extern const Header OWN_HEADER __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
 Image image_open(const char *real)

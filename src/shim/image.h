@@ -15,8 +15,8 @@ typedef struct {
 Image image_open(const char *real);
 void image_close(Image *image);
 
-/* Whether it is a program in which a preload library would not see every path: static, written in
- * Go, or for another loader than this process's. */
+/* Whether the image is a program in which a preload library would not see every path: static,
+ * written in Go, or for another loader than this process's. */
 bool image_bypasses(const Image *image);
 
 /* The string of the next dynamic entry with this tag, or NULL. Start with *index at 0. */

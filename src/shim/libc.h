@@ -12,5 +12,5 @@
 #include <stddef.h>
 #include <string.h>
 
-/* A system call that no stand-in sees. */
+/* A system call that no wrapper sees. */
 long shim_syscall(long number, long a, long b, long c, long d);

@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     Libraries *found; /* NULL to load each library instead */
-    int flags;        /* of dlopen() */
+    int flags;        /* the flags of dlopen() */
     const char *own;
     ino_t seen[MAX_SEEN];
     size_t count;
@@ -88,7 +88,7 @@ static void add_directory(char *path, const char *dir)
         stpcpy(stpcpy(path + used, used ? ":" : ""), dir);
 }
 
-/* All of them, to keep their order. */
+/* Adds all the directories, mapped or not, to keep their order. */
 static void add_directories(Libraries *found, Search search)
 {
     char dir[PATH_MAX];
@@ -151,7 +151,7 @@ static void visit(Walk *walk, const Image *image, const char *owner, int depth)
         if (library.data && is_new(walk, library.inode))
             visit(walk, &library, real, depth + 1);
         image_close(&library);
-        /* One that is loaded answers to its soname from then on. */
+        /* A library that is loaded is found by its soname from then on. */
         if (!walk->found && mapped && !NEXT(dlopen)(name, walk->flags | RTLD_NOLOAD))
             NEXT(dlopen)(real, walk->flags);
     }

@@ -1,5 +1,5 @@
-/* Run paths that name directories inside. The dynamic loader opens files without libc, so it has to
- * be given the real ones. */
+/* Handles library search paths (RPATH, RUNPATH) that name directories inside. The dynamic loader
+ * opens files without libc, so it has to be given the real ones. */
 #pragma once
 
 #include "shim/image.h"

@@ -113,7 +113,8 @@ static int keep_corrected(const void *entry, const char *name, unsigned char *ty
 WRAP_SCAN(scandir, scandirat, dirent);
 WRAP_SCAN(scandir64, scandirat64, dirent64);
 
-/* glob() builds its answers from the pattern, so it only needs the stand-ins to look with. */
+/* glob() builds its answers from the pattern, so it only needs the wrappers to read directories
+ * with. */
 #define WRAP_GLOB(name, suffix)                                                                    \
     DECLARE_NEXT(name);                                                                            \
     EXPORT int name(const char *pattern, int flags, int (*complain)(const char *, int),            \

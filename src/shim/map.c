@@ -18,8 +18,8 @@ static struct {
     size_t count;
     const char *library;
     const char *notes;
-    bool first_bytes[256]; /* of the first components inside */
-    bool name_bytes[256];  /* of all of them */
+    bool first_bytes[256]; /* the first bytes of the first components of the paths inside */
+    bool name_bytes[256];  /* the first bytes of all their components */
     Mapping mappings[SHIM_MAX_MAPPINGS];
     char assignment[SHIM_MAX_TABLE];
     char lines[SHIM_MAX_TABLE];
@@ -68,7 +68,7 @@ const char *map_notes(void)
     return table.notes;
 }
 
-/* Past slashes and "." components. */
+/* Skips slashes and "." components. */
 static const char *skip_filler(const char *path)
 {
     while (*path == '/' || (*path == '.' && (path[1] == '/' || !path[1])))
@@ -95,7 +95,7 @@ static const char *match(const char *path, const char *prefix)
     return path;
 }
 
-/* Of two that are as long, the later counts. */
+/* Of two matches of equal length, the later counts. */
 static const Mapping *find(const char *path, bool by_real, const char **rest)
 {
     const Mapping *best = NULL;
@@ -173,8 +173,9 @@ static const char *climb(char *directory, const char *path)
     return *path || *directory ? path : "/";
 }
 
-/* Above a mapping lies its parent inside, not that of the real directory. What leads to the ".."
- * may hold symlinks, so the kernel is asked where it ends. NULL if it ends nowhere. */
+/* ".." from a mapping has to lead to its parent inside, not to the real directory's parent. What
+ * leads to the ".." may hold symlinks, so the kernel is asked where it ends. NULL if it ends
+ * nowhere. */
 __attribute__((noinline)) static const char *leave(const Mapping *mapping, const char *rest,
                                                    const char *escape, char *buffer)
 {

@@ -8,7 +8,8 @@
 /* Reads the table, unless that has been done. */
 void map_load(void);
 
-/* The table's variable, whole; the library's path; that of the notes. NULL without a table. */
+/* These return the table's whole variable, the library's path, and the path of the notes. NULL
+ * without a table. */
 const char *map_assignment(void);
 const char *map_library(void);
 const char *map_notes(void);
@@ -19,9 +20,9 @@ bool map_concerns(const char *path);
 /* `path` itself, or the real path in `buffer`. A relative one starts at `dir`. */
 const char *map_in(int dir, const char *path, char *buffer);
 
-/* A mapping within another is a symlink on disk. These find one at the end of a real path, however
- * the path gets there: the first judges by the last component, and the second returns `real` itself
- * or, in `buffer`, what the link stands for. */
+/* A mapping within another is a symlink on disk. These two find such a symlink at the end of a real
+ * path. map_may_be_link() judges by the last component. map_past_link() returns `real` itself or,
+ * in `buffer`, what the link stands for. */
 bool map_may_be_link(const char *real);
 const char *map_past_link(int dir, const char *real, char *buffer);
 

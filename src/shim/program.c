@@ -12,7 +12,7 @@
 
 enum {
     MAX_LINE = 256,  /* what the kernel reads of a "#!" line */
-    MAX_SCRIPTS = 4, /* and how many interpreters it follows */
+    MAX_SCRIPTS = 4, /* how many interpreters the kernel follows */
 };
 
 typedef struct {
@@ -90,7 +90,8 @@ static char *read_script_line(const Image *image, char *line, char **argument)
 static int start_at_depth(const Starter *starter, const char *path, char *const *argv,
                           char *const *environment, int depth);
 
-/* The kernel would hand the interpreter the script's real path, and could not find one inside. */
+/* The kernel would hand the interpreter the script's real path, and could not find an interpreter
+ * by its path inside. */
 static int start_script(const Starter *starter, char *interpreter, char *argument, const char *path,
                         char *const *argv, char *const *environment, int depth)
 {
@@ -152,7 +153,7 @@ static int start_at_depth(const Starter *starter, const char *path, char *const 
     if (image.data && argv && is_loader(path))
         argv = map_loader_arguments(argv, alloca((count_arguments(argv) + 1) * sizeof *argv),
                                     alloca(PATH_MAX));
-    image_close(&image); /* after vfork(), it would stay in the parent */
+    image_close(&image); /* after vfork(), the mapped file would stay in the parent */
 
     /* Left to the kernel, a script also gives the process its name. */
     if (interpreter && real == path && IN(interpreter) == interpreter && is_plain(interpreter, own))
@@ -190,7 +191,8 @@ int program_search(const Starter *starter, const char *name, char *const *argv,
         char path[PATH_MAX], buffer[PATH_MAX];
         size_t size = strcspn(list, ":");
         int failure = ENOENT;
-        /* A spawn has side effects, such as opening files, so it is not made to try a name. */
+        /* A spawn has side effects, such as opening files, so it is not attempted for a path that
+         * cannot work. */
         if (text_join(path, sizeof path, size ? list : ".", size ? size : 1, name))
             failure = is_executable(starter->directory && *path != '/'
                                         ? find_from_here(starter, path, buffer)

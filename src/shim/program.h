@@ -7,14 +7,14 @@ typedef int (*StartFunc)(const char *real, char *const *argv, char *const *envir
 typedef struct {
     StartFunc start;
     void *data;
-    const char *directory; /* the real one that the child starts in, or NULL for this process's */
+    const char *directory; /* the child's real working directory, or NULL for this process's */
 } Starter;
 
-/* Sees to the environment, "#!" lines and run paths, and notes a program that bypasses the
- * library. Returns what `start` does, or another errno value. */
+/* Handles the environment, "#!" lines and library search paths, and notes a program that bypasses
+ * the library. Returns what `start` does, or another errno value. */
 int program_start(const Starter *starter, const char *path, char *const *argv,
                   char *const *environment);
 
-/* The same for a name that is searched on PATH, as execvp() does. */
+/* Like program_start(), for a name that is searched on PATH, as execvp() does. */
 int program_search(const Starter *starter, const char *name, char *const *argv,
                    char *const *environment);

@@ -66,8 +66,8 @@ static const char *describe(long number)
     return number >= CALL_SETXATTRAT && number <= CALL_REMOVEXATTRAT ? ".a" : "";
 }
 
-/* Calls that need more than their arguments mapped go through their stand-ins. */
-static bool call_stand_in(long number, const long *a, long *result)
+/* Calls that need more than their arguments mapped go through their wrappers. */
+static bool call_wrapper(long number, const long *a, long *result)
 {
     if (number == SYS_getcwd && a[0])
         *result = getcwd((char *)a[0], (size_t)a[1]) ? (long)strlen((char *)a[0]) + 1 : -1;
@@ -108,7 +108,7 @@ EXPORT long syscall(long number, ...)
     for (int i = 0; i < ARGUMENTS; i++)
         a[i] = va_arg(args, long);
     va_end(args);
-    if (call_stand_in(number, a, &result))
+    if (call_wrapper(number, a, &result))
         return result;
 
     /* Every lock of a Rust program comes through here. */

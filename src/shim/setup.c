@@ -16,7 +16,7 @@ void *next_find(Next *next)
     return next->function;
 }
 
-/* dlsym() is not safe in a signal handler, so nothing is left for later. */
+/* dlsym() is not safe in a signal handler, so every function is looked up now. */
 __attribute__((constructor)) static void set_up(void)
 {
     int saved = errno;

@@ -1,4 +1,4 @@
-/* system() and popen(). libc's own start their shell without passing through any stand-in. */
+/* system() and popen(). libc's versions start their shell without passing through any wrapper. */
 #include "shim/shim.h"
 
 #include <pthread.h>
@@ -20,7 +20,7 @@ struct Pipe {
 static struct {
     pthread_mutex_t lock;
     Pipe *pipes;
-    unsigned waiting; /* threads in system(), for which the two signals are ignored */
+    unsigned waiting; /* threads in system(), for which SIGINT and SIGQUIT are ignored */
     struct sigaction interrupt, quit;
 } shells = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -152,7 +152,7 @@ static pid_t take_child(const FILE *stream)
     return pid;
 }
 
-/* In glibc the two are one, and programs rely on it. */
+/* In glibc, fclose() also does the work of pclose(), and programs rely on that. */
 DECLARE_NEXT(fclose);
 EXPORT int fclose(FILE *stream)
 {

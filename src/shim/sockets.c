@@ -14,7 +14,7 @@
 typedef struct {
     const struct sockaddr *address;
     socklen_t size;
-    int dir; /* that the address leads through, or -1 */
+    int dir; /* the directory that the address leads through, or -1 */
     struct sockaddr_un real;
 } Address;
 

@@ -11,7 +11,7 @@
 
 #include "shim/text.h"
 
-/* Both names end alike, so what libc filled in is copied back from the end. */
+/* The pattern and its real path end alike, so what libc filled in is copied back from the end. */
 static void copy_end(char *pattern, const char *real, int suffix)
 {
     size_t size = strlen("XXXXXX") + (size_t)suffix;
@@ -112,7 +112,7 @@ EXPORT int shm_unlink(const char *name)
     return name_shared(path, "", name) ? unlink(path) : -1;
 }
 
-/* It gets its name only when it is whole. */
+/* The semaphore's file gets its name only when it is complete. */
 static int create_semaphore(const char *path, mode_t mode, unsigned value)
 {
     char draft[] = "/dev/shm/new.XXXXXX";

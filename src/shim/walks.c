@@ -1,4 +1,4 @@
-/* Calls that walk a tree. libc does that without the stand-ins, so it takes a mapping that is a
+/* Calls that walk a tree. libc does that without the wrappers, so it takes a mapping that is a
  * symlink on disk for a symlink, and has to be led past it. */
 #include "shim/shim.h"
 
@@ -118,7 +118,7 @@ WRAP_WALK(nftw, visit_new, , flags, (const char *path, __nftw_func_t visit, int 
 WRAP_WALK(nftw64, visit_new, 64, flags,
           (const char *path, __nftw64_func_t visit, int fds, int flags), fds, flags);
 
-/* Its entries hold their paths in one buffer of libc's, so these stay real. */
+/* The entries of fts hold their paths in one buffer of libc's, so these stay real. */
 #define WRAP_TREE(name, Tree, Entry)                                                               \
     DECLARE_NEXT(name);                                                                            \
     EXPORT Tree *name(char *const *paths, int options,                                             \

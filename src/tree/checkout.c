@@ -200,7 +200,7 @@ static char *find_overlooked(const Checkout *checkout, GError **error)
     gsize size = 0;
     const char *line = listed ? g_bytes_get_data(listed, &size) : NULL;
     for (const char *end = size ? line + size : line; line != end; line += strlen(line) + 1) {
-        /* TAG MODE OBJECT STAGE, a tab, and the path. */
+        /* TAG MODE ID STAGE, a tab, and the path. */
         const char *path = strchr(line, '\t');
         g_autofree char *file = path && (*line == 'S' || g_ascii_islower(*line))
                                     ? path_join(checkout->root, ++path)

@@ -14,9 +14,9 @@ typedef struct {
     char *git_dir;    /* NULL without git */
     char *common_dir; /* what the worktrees of one repository share */
     /* Without git: an empty repository, so that git can still apply .gitignore. The owner of the
-     * store sets this before any call below that runs git. */
+     * store sets this before any function below that runs git. */
     char *empty_git_dir;
-    gboolean bare; /* then the root is the repository itself */
+    gboolean bare; /* if so, the root is the repository itself */
     /* In one of the repository's hooks; see hook_state.h. */
     char *hook_index;        /* or NULL */
     GPtrArray *hook_objects; /* NULL without git */
@@ -32,8 +32,8 @@ Checkout *checkout_open(const char *root);
 void checkout_free(Checkout *checkout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checkout, checkout_free)
 
-/* Starts git with the index and the objects that a hook was given. `call.dir` defaults to the root.
- */
+/* Starts git with the index and the git objects that a hook was given. `call.dir` defaults to the
+ * root. */
 Git *checkout_call_git(const Checkout *checkout, GitCall call, GError **error);
 
 /* Starts git on the checkout. `work_tree`, if not NULL, is shown to git in place of the root. */
@@ -47,7 +47,7 @@ gboolean checkout_has_sources(const Checkout *checkout, const char *path, gboole
                               GError **error);
 
 /* A path that git finds changed or untracked; "" if there is none. `suspect` (may be NULL) is asked
- * about first, which spares git the whole tree if that is one. */
+ * about first, which spares git the whole tree if that path has changed. */
 char *checkout_find_uncommitted(const Checkout *checkout, const char *suspect, GError **error);
 
 /* A path with an edit that git has been told to overlook, by skip-worktree or assume-unchanged; ""
@@ -60,7 +60,8 @@ char *checkout_find_overlooked(const Checkout *checkout, GError **error);
 char *checkout_identify_project(const Checkout *checkout, gboolean *lasting, char **verbatim,
                                 GError **error);
 
-/* The resolved object directories: the repository's own, a hook's, then those it borrows from. */
+/* The resolved directories of git objects: the repository's own, a hook's, then those it borrows
+ * from. */
 GPtrArray *checkout_object_dirs(const Checkout *checkout);
 
 /* The roots, relative to this one, of the submodules that are checked out, at any depth. */

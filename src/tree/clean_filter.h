@@ -1,15 +1,15 @@
 /* Stands in for the host's clean filters, such as Git LFS or git-crypt, so that git inside finds a
  * filtered file unchanged when it is.
  *
- * The real filters may need keys, or a .git that they can write to. Nor can berth run them on the
- * host: one may be a script that a command has changed. So a script computes the pointers of Git
- * LFS, and answers for other filters from a table of what the host's git has seen them do. */
+ * The real filters may need secrets, or a .git that they can write to. Nor can berth run them on
+ * the host: one may be a script that a command has changed. So a script computes the pointers of
+ * Git LFS, and answers for other filters from a table of what the host's git has seen them do. */
 #pragma once
 
 #include "tree/checkout.h"
 #include "tree/sources.h"
 
-/* Their names in .git. */
+/* The names of the script and its table in .git. */
 #define CLEAN_FILTER_SCRIPT "berth-clean"
 #define CLEAN_FILTER_TABLE "berth-cleaned"
 

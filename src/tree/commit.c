@@ -9,7 +9,7 @@
 #include "tree/raw.h"
 
 enum {
-    MAX_LISTING = 256 << 20 /* a few small objects can stand for an endless tree */
+    MAX_LISTING = 256 << 20 /* a few small git objects can stand for an endless tree */
 };
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     Tree *tree;
     GPtrArray *submodules; /* paths and commits, in turn */
     const char *prefix;    /* of the submodule that is being listed */
-    gboolean refused;      /* the listing was had, and is at fault */
+    gboolean refused;      /* git gave the listing, and berth refused its content */
 } Reading;
 
 void git_objects_clear(GitObjects *objects)
@@ -53,7 +53,8 @@ static void find_modules(GString *list, const char *dir, gboolean is_repository)
     }
 }
 
-/* By commit id, in any of them: the commit's .gitmodules has no say in where berth looks. */
+/* Submodules are found by commit id, in any local repository: the commit's .gitmodules does not
+ * decide where berth looks. */
 static void find_submodule_objects(GitObjects *objects)
 {
     const Checkout *checkout = objects->checkout;
@@ -103,7 +104,7 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
     g_autoptr(GBytes) answer = git ? git_wait(git, 0, error) : NULL;
     if (!answer)
         return NULL;
-    /* "ID commit SIZE", and the object on the next line. */
+    /* "ID commit SIZE", and the commit's text on the next line. */
     const char *text = g_bytes_get_data(answer, NULL);
     gsize length = strspn(text, "0123456789abcdef");
     if (strchr(revision, '\n') || length < 40 || !g_str_has_prefix(text + length, " commit ")) {

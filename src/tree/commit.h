@@ -1,21 +1,21 @@
-/* Trees from commits, read from raw objects so that no config, attribute or hook has any effect.
- * In such a tree an entry's hash is its git object id, padded with zeros. */
+/* Trees from commits, read from raw git objects so that no config, attribute or hook has any
+ * effect. In such a tree an entry's hash is its git object id, padded with zeros. */
 #pragma once
 
 #include "tree/checkout.h"
 #include "tree/tree.h"
 
-/* A repository's objects, and those of the submodules that it has locally. */
+/* A repository's git objects, and those of the submodules that it has locally. */
 typedef struct {
     const Checkout *checkout;
-    char *alternates; /* the submodules' object directories; NULL until one is met */
+    char *alternates; /* the submodules' directories of git objects; NULL until one is met */
     guint id_length;  /* in hexadecimal digits */
 } GitObjects;
 
 void git_objects_clear(GitObjects *objects);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GitObjects, git_objects_clear)
 
-/* Starts git with access to all of them. */
+/* Starts git with access to all of these git objects. */
 Git *git_objects_call(const GitObjects *objects, GitCall call, GError **error);
 
 typedef struct {
@@ -38,7 +38,7 @@ GStrv commit_list_range(const Checkout *checkout, const char *range, GError **er
 
 typedef struct {
     const GPtrArray *unwanted; /* the paths of those that are to be empty directories */
-    GPtrArray *left_out;       /* receives each of these that the commit has, once */
+    GPtrArray *left_out;       /* the paths of the submodules that are to be empty directories */
     char *missing;             /* after a failure: the path of the one that is not here, or NULL */
 } Submodules;
 

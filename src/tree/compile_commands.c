@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* As the inside of a JSON string; `for_shell` also as part of one word of a command line. */
+/* Escapes a path for use in a JSON string; with `for_shell`, also as part of one word of a command
+ * line. */
 static char *escape(const char *path, gboolean for_shell)
 {
     GString *text = g_string_new(NULL);

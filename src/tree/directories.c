@@ -73,7 +73,7 @@ static gboolean probe(Search *search, const char *path, guint depth)
         entry.role = ROLE_SOURCE;
     else
         g_array_set_size(search->found->entries, first);
-    /* Its own stat would not show that a file further down has gone. */
+    /* The directory's own stat would not show that a file further down has gone. */
     if (!has_file && entry.role == ROLE_UNSEEN)
         entry.stat.ctime = 0;
     tree_add_copy(search->found, &entry);

@@ -68,7 +68,7 @@ static gboolean hash_huge_file(int fd, gint64 size, Hash *hash)
     }
     hasher_add(&hasher, &(gint64){GINT64_TO_LE(size)}, sizeof size);
     *hash = hasher_finish(&hasher);
-    /* No smaller file with those very bytes may have the same digest. */
+    /* The digest must differ from that of a smaller file which holds exactly the hashed bytes. */
     hash->bytes[0] ^= 0xff;
     return errno == ENXIO;
 }

@@ -24,25 +24,25 @@ typedef enum {
 } Role;
 
 typedef enum {
-    FLAG_REWRITE = 1 << 0, /* its time has stood for other content too, or the file is damaged */
+    FLAG_REWRITE = 1 << 0, /* its mtime was also used for other content, or the file is damaged */
     FLAG_POINTER = 1 << 1, /* it names a file that Git LFS keeps; known only for commits */
 
     /* In a workspace. */
     FLAG_IN_LAYER = 1 << 2,  /* it is in the writable layer, not in a snapshot below */
     FLAG_UNIT = 1 << 3,      /* a directory whose contents are not listed */
     FLAG_BUILD_DIR = 1 << 4, /* a build or dependency directory */
-    FLAG_UNIGNORED = 1 << 5, /* such a directory, which git would show in the checkout */
+    FLAG_UNIGNORED = 1 << 5, /* a build or dependency directory that git would not ignore */
     FLAG_REBUILT = 1 << 6,   /* a program, a library or the like, which a build makes again */
 
     /* In the synced list. */
     FLAG_BY_COMMAND = 1 << 7, /* a command created it */
     FLAG_WRITTEN = 1 << 8,    /* berth wrote it, and the user has not changed it since */
     FLAG_RELOCATED = 1 << 9,  /* the checkout's copy has the checkout's paths in it */
-    FLAG_DETACHED = 1 << 10,  /* a reset has left it in the checkout alone */
+    FLAG_DETACHED = 1 << 10,  /* after a reset, only the checkout has it */
     FLAG_INCOMING = 1 << 11,  /* a private copy wrote it, and the workspace has yet to take it */
 
     FLAGS_STORED = (1 << 12) - 1,
-    FLAG_FRESH = 1 << 12, /* the work at hand has found it changed, or is to write it */
+    FLAG_FRESH = 1 << 12, /* the current operation found it changed, or is to write it */
 } EntryFlag;
 
 typedef struct {
@@ -91,9 +91,9 @@ static inline const Entry *entry_if_attached(const Entry *entry)
     return entry && entry->role != ROLE_UNSEEN && !entry_has(entry, FLAG_DETACHED) ? entry : NULL;
 }
 
-/* Whether it is one of the user's files: no directory, no output, not in a stand-in .git. */
+/* Whether the entry is one of the user's files: no directory, no output, not in a stand-in .git. */
 gboolean entry_is_source(const Entry *entry);
-/* Whether it is an output that a build makes again, so that dropping it costs only time. */
+/* Whether the entry is an output that a build makes again, so that dropping it costs only time. */
 gboolean entry_is_replaceable(const Entry *entry);
 
 /* The digest of an open file, as entries hold it. FALSE with errno. */

@@ -2,8 +2,8 @@
  * blocks on another.
  *
  * Variables that point git at another repository (a hook's GIT_DIR, say) are removed, and git is
- * told not to write, fetch, start a file monitor or let one object stand for another. It passes
- * over refs to missing objects. */
+ * told not to write, fetch, start a file monitor or let one git object replace another. It passes
+ * over refs to missing git objects. */
 #pragma once
 
 #include <glib.h>
@@ -14,16 +14,17 @@ typedef struct Git Git;
 typedef struct {
     const char *dir;
     const char *const *args;
-    const GString *input;   /* its standard input, or NULL */
-    const int *input_fd;    /* a file to read in the place of that, or NULL */
-    const char *index;      /* to use in place of the repository's own, or NULL */
-    const char *alternates; /* more object directories, from git_list_directory(), or NULL */
+    const GString *input; /* its standard input, or NULL */
+    const int *input_fd;  /* a file to read in place of `input`, or NULL */
+    const char *index;    /* to use in place of the repository's own, or NULL */
+    /* More directories of git objects, from git_list_directory(); or NULL. */
+    const char *alternates;
     FILE **stream; /* if not NULL: set to its output, to read while it runs and then close */
 } GitCall;
 
 Git *git_call(const GitCall *call, GError **error);
 
-/* Adds `dir` to a list of object directories, as git reads it from its environment. */
+/* Adds `dir` to a list of directories of git objects, as git reads it from its environment. */
 void git_list_directory(GString *list, const char *dir);
 
 /* Runs `git -C dir ARGS`, with `input` (may be NULL) as its standard input. */

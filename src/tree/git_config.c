@@ -55,7 +55,7 @@ Git *git_config_start(const Checkout *checkout, GError **error)
     return checkout_start_git(checkout, NULL, GIT_ARGS("config", "-z", "--list"), NULL, error);
 }
 
-/* A field is "KEY\nVALUE", or only a key, which means true. */
+/* A field is "KEY\nVALUE", or only KEY, which means true. */
 static const char *read_value(const char *field)
 {
     const char *end = strchr(field, '\n');

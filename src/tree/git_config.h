@@ -7,13 +7,14 @@
 /* Starts git, whose output is the `settings` of the calls below. */
 Git *git_config_start(const Checkout *checkout, GError **error);
 
-/* The last value of `key`, which is in lower case but for a subsection; or NULL. */
+/* The last value of the git setting `key`, which is in lower case except for a subsection; or
+ * NULL. */
 const char *git_config_get(GBytes *settings, const char *key);
 
 /* Appends one setting to the text of a config file. */
 void git_config_append(GString *text, const char *key, const char *value);
 
-/* Appends how the repository is stored. */
+/* Appends the settings that say how the repository is stored. */
 void git_config_append_format(GString *text, GBytes *settings);
 
 /* Appends what decides whether git finds a file modified or a submodule up to date. */

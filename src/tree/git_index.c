@@ -68,7 +68,7 @@ gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity)
 
 gboolean git_index_is_sparse(GBytes *index)
 {
-    static const char extension[] = "sdir\0\0\0"; /* and a length of zero */
+    static const char extension[] = "sdir\0\0\0"; /* the extension's name, and a length of zero */
     gsize size;
     const void *data = g_bytes_get_data(index, &size);
     return size > 0 && memmem(data, size, extension, sizeof extension);

@@ -6,14 +6,14 @@
 
 /* A digest of the entries without their inode numbers and times, which differ between equal
  * checkouts. Sizes count: git takes a file of another size for changed without reading it.
- * `id_size` is that of an object's id in bytes. FALSE if the format is unknown. */
+ * `id_size` is the size of a git object's id in bytes. FALSE if the format is unknown. */
 gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity);
 
-/* Whether the index may list whole directories. git writes objects whenever it expands those, which
- * fails inside. */
+/* Whether the index may list whole directories. git writes git objects whenever it expands those,
+ * which fails inside. */
 gboolean git_index_is_sparse(GBytes *index);
 
-/* The same entries, with each file listed. */
+/* Returns the index with each file listed. */
 GBytes *git_index_expand(const Checkout *checkout, GBytes *index, GError **error);
 
 /* The index of `commit`, made in the directory `scratch`. */

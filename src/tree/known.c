@@ -65,7 +65,8 @@ gboolean known_read_directory_at(Entry *entry, int dir, const char *name)
     return TRUE;
 }
 
-/* Inode numbers tell nothing: ext4 uses one again at once, and a remount can change them all. */
+/* Inode numbers tell nothing: ext4 reuses a freed one at once, and a remount can change them
+ * all. */
 gboolean known_is_reborn(const Entry *then, const Entry *now)
 {
     return then->stat.size && now->stat.size && then->stat.size != now->stat.size;

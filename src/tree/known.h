@@ -1,11 +1,12 @@
-/* Which entries of the synced list the checkout still has, and which of them are untouched. */
+/* Finds which entries of the synced list the checkout still has, and which of them are
+ * untouched. */
 #pragma once
 
 #include "base/observer.h"
 #include "tree/tree.h"
 
 typedef enum {
-    KNOWN_GONE, /* or no longer a file, or no longer a directory */
+    KNOWN_GONE, /* missing, or changed between file and directory */
     KNOWN_CHANGED,
     KNOWN_UNTOUCHED,
     KNOWN_CLAIMED, /* an untouched file that the scan has taken over */
@@ -36,7 +37,7 @@ Tree *known_take_claimed(Known *known);
  * has none, takes the place of its size. FALSE with errno. */
 gboolean known_read_directory_at(Entry *entry, int dir, const char *name);
 
-/* Whether two such entries are of different directories at one path. */
+/* Whether two entries from known_read_directory_at() are of different directories at one path. */
 gboolean known_is_reborn(const Entry *then, const Entry *now);
 
 typedef struct {

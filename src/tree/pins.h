@@ -1,4 +1,4 @@
-/* Edits to a commit's tree before it is checked. Each leaves the tree finished. */
+/* Edits to a commit's tree before it is checked. Each function leaves the tree finished. */
 #pragma once
 
 #include "tree/tree.h"

@@ -13,7 +13,7 @@ gboolean raw_add_entry(Tree *tree, GPtrArray *submodules, const char *prefix, co
 gboolean raw_finish_tree(Tree *tree, GError **error);
 
 typedef struct {
-    const char *path; /* in the field; that of an untracked repository ends in a slash */
+    const char *path; /* points into the field; an untracked repository's ends in a slash */
     gboolean is_tracked;
     gboolean is_submodule;
 } Listed;

@@ -11,7 +11,7 @@ gboolean relocate_applies(const char *path);
  * changes, and for binary content. */
 GBytes *relocate_content(const char *path, GBytes *content, const Relocation *list);
 
-/* The same for the open file `fd`, which is read only if relocate_applies(). */
+/* Like relocate_content(), for the open file `fd`, which is read only if relocate_applies(). */
 GBytes *relocate_fd(const char *path, int fd, const Relocation *list);
 
 /* The new target of a symlink, or NULL if it stays. */

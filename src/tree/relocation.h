@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-/* Both are absolute and normalised. A list ends with {0}; with each pair swapped, it is the way
- * back. Only whole components match, and the longest `from` wins. */
+/* Both paths are absolute and normalised. A list ends with {0}; with each pair swapped, it is the
+ * way back. Only whole components match, and the longest `from` wins. */
 typedef struct {
     const char *from;
     const char *to;

@@ -26,7 +26,7 @@ typedef struct {
     GPtrArray *repositories;
     const Tree *synced;
     Observer *observer;
-    Known *known;       /* what it vouches for stays out of the sources' tree until the end */
+    Known *known;       /* files that it finds untouched join the sources' tree only at the end */
     GHashTable *listed; /* the sources below an input */
     gint64 started;
 } Scan;
@@ -160,7 +160,7 @@ static gboolean list_repository(Scan *scan, Repository *repository, GError **err
     return listing && add_listing(scan, repository, listing, error);
 }
 
-/* What git lists is a source, and what berth has synced an output, below an input too. */
+/* Below an --input too, what git lists is a source, and what berth has synced is an output. */
 static gboolean list_input(Scan *scan, const char *path, GError **error)
 {
     if (path_has_git(path) || scope_is_hidden(scan->scope, path))
@@ -205,8 +205,8 @@ static void add_synced_file(Scan *scan, Entry *now, guint8 *state)
         tree_add_copy(scan->sources->tree, now);
 }
 
-/* Takes up what git has not listed of the synced list. Files to be read go to the sources' tree,
- * and the others to `rest`. */
+/* Adds the entries of the synced list that git has not listed. Files to be read go to the sources'
+ * tree, and the others to `rest`. */
 static void add_synced(Scan *scan, Tree *rest)
 {
     const Known *known = scan->known;
@@ -220,13 +220,14 @@ static void add_synced(Scan *scan, Tree *rest)
             if (entry_is_output(then))
                 tree_add_copy(rest, then);
             else if (then->kind == ENTRY_SYMLINK && entry_has(then, FLAG_BY_COMMAND))
-                tree_add_copy(rest, then)->role = ROLE_RESULT; /* --input must know its maker */
+                tree_add_copy(rest, then)->role =
+                    ROLE_RESULT; /* --input must know that a command made it */
         } else if (known->states[i] == KNOWN_GONE) {
             continue;
         } else if (now->kind != ENTRY_DIRECTORY) {
             add_synced_file(scan, now, &known->states[i]);
         } else if (known_is_reborn(then, now) && !tree_has_sources(scan->synced, then) && i > 0) {
-            /* Nothing in it is berth's any more. */
+            /* The directory no longer holds anything that berth has synced. */
             now->role = ROLE_UNSEEN;
             now->flags = 0;
             add_synced_directory(rest, now, KNOWN_CHANGED);
@@ -249,14 +250,15 @@ static gboolean read_entry(const Scan *scan, Entry *entry, int parent, GError **
         entry->kind = ENTRY_NONE; /* git lists what is in it */
     if (file_stat_is_young(&entry->stat, scan->started))
         entry->stat.ctime = 0;
-    /* The digest of a relocated file is that of the workspace's, so only its time can vouch. */
+    /* A relocated file's entry has the digest of the workspace's version, so only its time shows
+     * that it is unchanged. */
     if (entry_has(entry, FLAG_RELOCATED) && entry->stat.mtime == then.stat.mtime &&
         entry->stat.size == then.stat.size)
         entry->hash = then.hash;
     if (hash_equal(&entry->hash, &then.hash))
         return TRUE;
     if (entry_has(entry, FLAG_DETACHED))
-        entry->kind = ENTRY_NONE; /* it is the user's own now */
+        entry->kind = ENTRY_NONE; /* the file is the user's own now */
     entry->flags &= (guint16)~FLAG_WRITTEN;
     return TRUE;
 }
@@ -294,7 +296,7 @@ static gboolean finish_with_stand_ins(Scan *scan, GError **error)
 static gboolean list_all(Scan *scan, GError **error)
 {
     add_repository(scan, "", NULL);
-    /* Each one adds those inside it. */
+    /* Each repository adds the repositories inside it to the list. */
     for (guint i = 0; i == 0 || i < scan->repositories->len; i++)
         if (!list_repository(scan, scan->repositories->pdata[i], error))
             return FALSE;

@@ -9,7 +9,7 @@ typedef struct {
     GPtrArray
         *followed; /* pairs: an input that is a symlink, and the host file lent in its place */
     GPtrArray *withheld; /* never read or written back: the stage holds an empty mount point */
-    GPtrArray *covered;  /* the same for volumes, whose mount points are always directories */
+    GPtrArray *covered;  /* like `withheld`, for volumes, whose mount points are directories */
     GPtrArray *denied;   /* globs: never read or written back either */
     GPtrArray *outputs;  /* globs */
     GPtrArray *markers; /* a directory in which one of these is not a source is a build directory */
@@ -25,10 +25,10 @@ Scope *scope_from_json(const json_t *json);
 
 gboolean scope_is_input(const Scope *scope, const char *path);
 gboolean scope_is_denied(const Scope *scope, const char *path);
-/* At or below what is withheld or covered. */
+/* Whether the path is at or below a withheld or covered one. */
 gboolean scope_is_mount_point(const Scope *scope, const char *path);
-/* That, or denied. */
+/* Whether the path is a mount point, or denied. */
 gboolean scope_is_hidden(const Scope *scope, const char *path);
 gboolean scope_is_output(const Scope *scope, const char *path);
-/* Neither hidden nor in a .git. */
+/* Whether the path is neither hidden nor in a .git. */
 gboolean scope_may_write_back(const Scope *scope, const char *path);

@@ -7,15 +7,16 @@
 
 typedef struct {
     Tree *tree;
-    int root;               /* the checkout, where every entry that is not in `made` is read */
-    GHashTable *made;       /* path -> GBytes: stand-in files and empty mount points */
-    GHashTable *untracked;  /* the paths of the sources that git does not track */
-    GHashTable *absent;     /* the paths that git tracks and the checkout lacks */
-    GPtrArray *stand_ins;   /* the paths of the .git directories in the tree */
-    GPtrArray *object_dirs; /* of each, its path inside and then on the host */
-    char *head;             /* the commit that is checked out, or "" */
-    char *user;             /* the user's name and address as the text of a git config, or NULL */
-    char *branch;           /* or NULL */
+    int root;              /* the checkout, where every entry that is not in `made` is read */
+    GHashTable *made;      /* path -> GBytes: stand-in files and empty mount points */
+    GHashTable *untracked; /* the paths of the sources that git does not track */
+    GHashTable *absent;    /* the paths that git tracks and the checkout lacks */
+    GPtrArray *stand_ins;  /* the paths of the .git directories in the tree */
+    /* For each directory of git objects, its path inside, then on the host. */
+    GPtrArray *object_dirs;
+    char *head;   /* the commit that is checked out, or "" */
+    char *user;   /* the user's name and address as the text of a git config, or NULL */
+    char *branch; /* or NULL */
 } Sources;
 
 Sources *sources_new(void);

@@ -54,7 +54,8 @@ static GBytes *read_file(const char *path)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-/* Takes over `content`, which is NULL for a file that the host lacks. Returns whether it is not. */
+/* Takes over `content`, which is NULL for a file that the host lacks. Returns whether the file was
+ * added. */
 static gboolean add_file(StandIn *self, const char *name, GBytes *content, const Hash *identity)
 {
     g_autofree char *path = path_join(self->dir, name);
@@ -69,7 +70,7 @@ static void add_copy(StandIn *self, const char *from_dir, const char *name)
     add_file(self, name, read_file(from), NULL);
 }
 
-/* Returns whether there is any. */
+/* Returns whether there is a shared index. */
 static gboolean add_shared_indexes(StandIn *self)
 {
     gboolean found = FALSE;
@@ -198,7 +199,8 @@ static char *add_refs(StandIn *self, const char *listing, const char *detached)
     if (g_str_equal(self->dir, ".git"))
         self->sources->branch = g_strdup(branch);
 
-    /* Build scripts watch these two to learn of a new commit, on the same branch as well. */
+    /* Build scripts watch HEAD and the branch's ref to learn of a new commit, on the same branch as
+     * well. */
     char *head = g_strconcat(branch ? "ref: " : "", branch ? branch : commit, "\n", NULL);
     g_autofree char *position = g_strconcat(head, commit, NULL);
     Hash identity = hash_data(position, strlen(position));
@@ -207,7 +209,7 @@ static char *add_refs(StandIn *self, const char *listing, const char *detached)
     return g_strdup(commit);
 }
 
-/* show-ref passes over other refs to missing objects, but fails for HEAD. */
+/* show-ref passes over other refs to missing git objects, but fails for HEAD. */
 static char *list_refs(StandIn *self, GError **error)
 {
     g_autoptr(GBytes) refs = git_wait(self->refs, 1, NULL);

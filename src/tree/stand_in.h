@@ -1,11 +1,12 @@
 /* The .git that a run sees: HEAD, refs and index as ordinary entries of the tree, borrowing the
- * real objects. It has the same shape for a clone, a linked worktree and a submodule. */
+ * real git objects. It has the same shape for a clone, a linked worktree and a submodule. */
 #pragma once
 
 #include "tree/checkout.h"
 #include "tree/sources.h"
 
-/* Where the object directory number `index` of the repository at `prefix` appears inside. */
+/* Where the directory of git objects number `index` of the repository at `prefix` appears
+ * inside. */
 char *stand_in_place_objects(const char *prefix, guint index);
 
 typedef struct StandIn StandIn;

@@ -163,7 +163,7 @@ void tree_finish(Tree *tree)
         sorted++;
     if (sorted < count)
         g_qsort_with_data(all + sorted, (int)(count - sorted), sizeof *all, compare_with_data,
-                          NULL); /* stable */
+                          NULL); /* the sort is stable */
 
     tree->entries = entries_new(count);
     tree_add(tree, "", ENTRY_DIRECTORY);

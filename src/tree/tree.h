@@ -58,7 +58,7 @@ Entry *tree_end_of(const Tree *tree, const Entry *entry);
 gboolean tree_equal(const Tree *a, const Tree *b);
 /* Whether a source lies at or below `entry`. */
 gboolean tree_has_sources(const Tree *tree, const Entry *entry);
-/* A tree of what is no output. */
+/* A copy of the tree without its outputs. */
 Tree *tree_without_outputs(const Tree *tree);
 
 enum {

@@ -39,7 +39,8 @@ static gboolean keep(const WriteBack *self, const char *group, const char *path,
         return FALSE;
     g_auto(GStrv) names = dir_list_at(dir, name);
     if (!names)
-        return file_copy_at(dir, name, parent, kept_name) || errno == EINVAL; /* a FIFO */
+        return file_copy_at(dir, name, parent, kept_name) ||
+               errno == EINVAL; /* EINVAL: a FIFO cannot be copied */
     auto_fd int inner = file_open_at(dir, name, O_PATH | O_DIRECTORY, 0);
     for (char **child = names; *child; child++) {
         g_autofree char *child_path = path_join(path, *child);
@@ -53,7 +54,7 @@ gboolean write_back_keep(const WriteBack *self, const char *group, const char *p
 {
     const char *name;
     auto_fd int parent = file_open_parent_at(self->workspace, path, &name);
-    /* Another run may have removed it since. */
+    /* Another run may have removed the file since. */
     if (parent < 0 ? errno == ENOENT : faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
         return TRUE;
     return (parent >= 0 && keep(self, group, path, parent, name)) ||
@@ -110,15 +111,16 @@ static gboolean write_content(const Step *step, int from_dir, const char *name)
     if (!fd_copy_showing(from, to, step->self->observer, "copying out, in MiB") ||
         fstat(from, &st) < 0)
         return FALSE;
-    /* Another run may be writing to it. */
+    /* Another run may be writing to the file. */
     if ((wanted->stat.ctime == 0 || time_from_timespec(st.st_mtim) != wanted->stat.mtime) &&
         !entry_hash_fd(to, &step->now->hash))
         return FALSE;
-    /* Else a crash could leave an empty source where a whole one was. */
+    /* Without the flush, a crash could leave an empty source where a whole one was. */
     return step->host.kind == ENTRY_NONE || entry_is_output(wanted) || fdatasync(to) == 0;
 }
 
-/* It gets the workspace's time, so that files keep their order for a build outside berth. */
+/* The temporary file gets the workspace's time, so that files keep their order for a build outside
+ * berth. */
 static gboolean write_temporary(const Step *step)
 {
     const Entry *wanted = step->carry->wanted;
@@ -138,7 +140,8 @@ static gboolean write_temporary(const Step *step)
 
 static gboolean move(const Step *step, const char *from, const char *to, unsigned flags)
 {
-    /* NFS and drives of Windows know no flags; there the check before the move has to do. */
+    /* NFS and Windows drives support no rename flags, so there the check before the move has to
+     * suffice. */
     int parent = step->carry->parent;
     return renameat2(parent, from, parent, to, flags) == 0 ||
            (errno == EINVAL && renameat(parent, from, parent, to) == 0);
@@ -155,7 +158,7 @@ static Carried displace(const Step *step)
     if (fstatat(carry->parent, step->temporary, &st, AT_SYMLINK_NOFOLLOW) < 0)
         return CARRY_DONE;
     FileStat displaced = file_stat_from(&st);
-    displaced.ctime = step->host.stat.ctime; /* the move has changed it */
+    displaced.ctime = step->host.stat.ctime; /* the move has changed the ctime */
     if (file_stat_equal(&displaced, &step->host.stat))
         return CARRY_DONE;
     if (!move(step, step->temporary, carry->name,
@@ -164,7 +167,7 @@ static Carried displace(const Step *step)
     return CARRY_CONFLICT;
 }
 
-/* Whether the temporary file is the host's without its end. */
+/* Whether the temporary file is a truncated copy of the host's. */
 static gboolean is_cut_short(const Step *step)
 {
     const Carry *carry = step->carry;
@@ -237,7 +240,7 @@ static gboolean examine(Step *step)
     gboolean may_move = wanted && (wanted->kind == ENTRY_SYMLINK || relocate_applies(wanted->path));
     if (!carry->synced && entry_is_output(wanted) && step->host.stat.mtime == wanted->stat.mtime &&
         !same_size && may_move) {
-        /* berth wrote it, and was killed before it had noted that. */
+        /* berth wrote the file, and was killed before it had noted that. */
         step->host.kind = wanted->kind;
         step->host.hash = wanted->hash;
         step->host.flags = FLAG_RELOCATED | FLAG_WRITTEN;
@@ -257,7 +260,7 @@ static char *name_temporary(const char *salt, const char *path)
     return g_strconcat(".berth-", id, NULL);
 }
 
-/* What a killed write-back left may be the host's file. */
+/* The temporary file that a killed write-back left may be the host's file. */
 static gboolean clear_leftover(const Step *step, const char *name)
 {
     int parent = step->carry->parent;

@@ -19,7 +19,7 @@ typedef struct {
 /* Whether the host's file goes to KEPT/replaced. */
 typedef enum {
     KEEP_NEVER,
-    KEEP_IF_CUT_SHORT, /* if the workspace's file is only its beginning, or empty */
+    KEEP_IF_CUT_SHORT, /* only if the workspace's file is a truncated copy of it, or empty */
     KEEP_ALWAYS,
 } Keep;
 
@@ -34,7 +34,7 @@ typedef struct {
 typedef enum {
     CARRY_FAILED, /* see errno */
     CARRY_CONFLICT,
-    CARRY_NEEDLESS, /* the host had it already */
+    CARRY_NEEDLESS, /* the host had that content already */
     CARRY_DONE,
 } Carried;
 

@@ -17,7 +17,7 @@ enum {
     QUICK_ATTEMPT_MS = 500, /* so that a family that is routed but dead holds up no client */
 };
 
-/* Ip, best first, with the two families in turns. */
+/* Returns an array of Ip, best first, with IPv4 and IPv6 alternating. */
 static GArray *resolve(const char *name, GError **error)
 {
     struct addrinfo *found = NULL;
@@ -49,7 +49,8 @@ static const char *find_fault(const Ip *ip)
     if (ip_is_v4(ip) ? v4[0] == 169 && v4[1] == 254 : IN6_IS_ADDR_LINKLOCAL(ip))
         return "a link-local address";
     int route = netlink_find_route(ip);
-    /* These say that there is no route, or one that drops packets. A proxy may still have one. */
+    /* These errors say that there is no route, or one that drops packets. A proxy may still have
+     * one. */
     if (route < 0)
         return errno == ENETUNREACH || errno == EHOSTUNREACH || errno == EACCES ||
                        errno == EINVAL || errno == EOPNOTSUPP
@@ -79,7 +80,7 @@ static gboolean check(const GPtrArray *hosts, GArray *ips, guint16 port, GError 
     return ips->len > 0 || error_set(error, "%s", why);
 }
 
-/* Gives each address a short try, and then those that were only slow a long one. */
+/* Gives each address a short attempt, then gives a long one to those that only timed out. */
 static int connect_to_any(GArray *ips, guint16 port)
 {
     g_autoptr(GArray) slow = g_array_new(FALSE, FALSE, sizeof(Ip));
@@ -120,7 +121,7 @@ static GArray *resolve_briefly(const char *name)
     return resolve(name, NULL);
 }
 
-/* The proxy resolves the name for itself, so it gets none with any address that is refused here. */
+/* The proxy resolves the name again, so it is not given a name that has any refused address. */
 static gboolean has_fault(const GArray *ips)
 {
     for (guint i = 0; i < ips->len; i++)

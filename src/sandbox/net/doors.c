@@ -150,7 +150,7 @@ static gboolean set_up_outside(Doors *doors, const GPtrArray *hosts)
             (!add_way_out(doors, hosts->pdata[i], "0.0.0.0") ||
              !add_way_out(doors, hosts->pdata[i], "::")))
             return FALSE;
-    add(doors, DOOR_WATCH, open_watch(), 0); /* it only serves a hint */
+    add(doors, DOOR_WATCH, open_watch(), 0); /* this door is only needed for a hint */
     return TRUE;
 }
 
@@ -176,7 +176,7 @@ typedef struct {
     GError *error;
 } Opening;
 
-/* In a thread, as there is no way back to the host's namespace. */
+/* Runs in a thread, as there is no way back to the host's namespace. */
 static gpointer open_inside(gpointer data)
 {
     Opening *self = data;
@@ -208,7 +208,7 @@ gboolean doors_open_inside(Doors *doors, const Policy *policy, int inside, GErro
     return !opening.error;
 }
 
-/* Both families or neither, or "localhost" could lead a browser to another server. */
+/* Binds both IPv4 and IPv6 or neither, or "localhost" could lead a browser to another server. */
 static gboolean publish_at(Doors *doors, guint16 host_port, guint16 port)
 {
     auto_fd int v4 = listen_at(SOCK_STREAM, "127.0.0.1", host_port);

@@ -1,8 +1,8 @@
 /* The relay behind --allow-host and --publish.
  *
- * It is a child of the launcher, in the host's network and in a session of its own. So it goes on
- * while the launcher is busy or stopped, the command cannot see it, and it dies with the launcher.
- */
+ * The relay is a child of the launcher, in the host's network and in a session of its own. So it
+ * goes on while the launcher is busy or stopped, the command cannot see it, and it dies with the
+ * launcher. */
 #pragma once
 
 #include "base/json.h"

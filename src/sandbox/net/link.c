@@ -13,7 +13,7 @@ enum {
 
 /* The data from one socket to the other. */
 typedef struct {
-    char *held; /* what the other could not take yet, or NULL */
+    char *held; /* data that the other socket could not take yet, or NULL */
     gsize size;
     gsize sent;
     gboolean ended;

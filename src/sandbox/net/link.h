@@ -1,4 +1,4 @@
-/* One relayed connection: two sockets, and the data on its way between them. */
+/* A Link is one relayed connection: two sockets, and the data on its way between them. */
 #pragma once
 
 #include <glib.h>

@@ -124,7 +124,7 @@ static gsize append_answer(guchar *answer, gsize at, const Ip *ip)
                               htons(size)};
     memcpy(answer + at, fields, sizeof fields);
     memcpy(answer + at + sizeof fields, ip->s6_addr + sizeof *ip - size, size);
-    answer[7] = 1; /* the number of records */
+    answer[7] = 1; /* the number of answers */
     return at + sizeof fields + size;
 }
 

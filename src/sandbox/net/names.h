@@ -11,7 +11,7 @@ enum {
 
 typedef struct Names Names;
 
-/* `hosts` has to outlive it. */
+/* `hosts` has to outlive the Names. */
 Names *names_new(const GPtrArray *hosts, gboolean has_v6);
 void names_free(Names *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)

@@ -32,7 +32,7 @@ static void begin(Packet *packet, guint16 type, guint16 flags, const void *head,
     append(packet, head, size);
 }
 
-/* Returns its offset, for end_nest(). */
+/* Appends an attribute. Returns its offset, for end_nest(). */
 static guint32 add(Packet *packet, guint16 type, const void *data, gsize size)
 {
     guint32 offset = packet->header.nlmsg_len;

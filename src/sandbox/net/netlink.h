@@ -7,7 +7,7 @@
  * `index`, and one in the namespace `other` with `other_index`. */
 gboolean netlink_add_pair(const char *name, int index, int other, int other_index);
 
-/* Brings an interface up. `bits` count of 128, also for IPv4. */
+/* Brings an interface up. Below, `bits` is a prefix length out of 128, also for IPv4. */
 gboolean netlink_set_up(int index);
 gboolean netlink_add_address(int index, const Ip *ip, guint bits);
 

@@ -81,7 +81,8 @@ gboolean proxy_is_bypassed(const char *no_proxy, const char *name, guint16 port)
     return FALSE;
 }
 
-/* One byte at a time, as a server may speak first, and its words follow at once. */
+/* One byte at a time, as a server may speak first, and its data follows the proxy's answer at
+ * once. */
 static gboolean read_answer(int fd, GString *answer, GError **error)
 {
     while (!g_str_has_suffix(answer->str, "\n\r\n") && !g_str_has_suffix(answer->str, "\n\n")) {

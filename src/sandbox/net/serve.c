@@ -218,7 +218,8 @@ static int take_turn(Server *self, const GArray *doors, int control, int timeout
     return fds[0].revents ? -1 : MAX(ready, 0);
 }
 
-/* A command may send its last words and exit, as the kernel would deliver them. */
+/* A command may send data and exit at once. The kernel would still deliver that data, so the relay
+ * does too. */
 static void linger(Server *self, const GArray *doors)
 {
     gint64 deadline = time_now(CLOCK_MONOTONIC) + LINGER_MS * NS_PER_MS;
