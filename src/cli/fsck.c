@@ -28,7 +28,7 @@ static gboolean execute(Invocation *invocation, GError **error)
     else
         console_print(ok       ? "The store is sound."
                       : repair ? "Not all could be mended; what is in use can be once it is free, "
-                                 "and a checkout's lost records from inside it."
+                                 "and a checkout's lost metadata from inside it."
                                : "The store is damaged; mend it with 'berth fsck --repair'.");
     return TRUE;
 }

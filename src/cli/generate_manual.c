@@ -68,7 +68,7 @@ static void put_general(void)
 {
     static const char *const variables[][2] = {
         {"BERTH_HOME", "The store; by default $XDG_DATA_HOME/berth."},
-        {"BERTH_SIGNING_KEY", "The text of the key that signs pushes."},
+        {"BERTH_SIGNING_KEY", "The text of the signing key for pushes."},
         {"BERTH_REMOTE_TOKEN",
          "A bearer token for an HTTP remote. S3 takes the usual AWS variables."},
     };

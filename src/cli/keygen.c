@@ -23,7 +23,7 @@ static gboolean execute(Invocation *invocation, GError **error)
                     invocation->context->observer, error);
     if (!answer)
         return FALSE;
-    console_say("the secret key is in '%s'; put the public one under trusted_keys", file);
+    console_say("the signing key is in '%s'; put the public key under trusted_keys", file);
     json_object_update_new(
         answer, json_pack("{si so}", "version", JSON_FORMAT_VERSION, "file", json_text(file)));
     if (invocation->json)
@@ -36,7 +36,7 @@ static gboolean execute(Invocation *invocation, GError **error)
 const CliCommand CLI_KEYGEN = {
     .name = "keygen",
     .arguments = "[FILE]",
-    .summary = "Make a key that signs pushes, and print its public half",
+    .summary = "Make a signing key for pushes, and print its public key",
     .examples = "Examples:\n"
                 "  berth keygen\n"
                 "  berth keygen ~/ci.key    # its text goes into BERTH_SIGNING_KEY\n",

@@ -121,7 +121,7 @@ static gboolean take_lfs_object(const char *objects, int from, GError **error)
 {
     Hash hash;
     if (!hash_fd(from, &hash))
-        return error_errno(error, "cannot read a new object of Git LFS");
+        return error_errno(error, "cannot read a new file of Git LFS");
     g_autofree char *sum = hash_to_hex(hash);
     g_autofree char *dir = g_strdup_printf("%s/%.2s/%.2s", objects, sum, sum + 2);
     g_autofree char *path = path_join(dir, sum);

@@ -132,7 +132,7 @@ gboolean git_objects_take(const Host *host, const char *scratch, const GString *
     if (pack < 0)
         return FALSE;
     if (fd_read_all(pack, &count, sizeof count, PACK_COUNT_OFFSET) != sizeof count)
-        return error_errno(error, "cannot read the pack of new objects");
+        return error_errno(error, "cannot read the pack of new git objects");
     /* --strict also wants every git object that a new one names, and a partial clone lacks some. */
     const char *const *in_part = GIT_ARGS("index-pack", "--stdin", "--fsck-objects");
     const char *const *packed = GIT_ARGS("index-pack", "--stdin", "--strict");

@@ -173,7 +173,7 @@ static gboolean apply(const GitWrite *self, Moves moves, GitOutcome *outcome, GE
         (wanted->len > 0 && !filters_take_lfs_objects(self->host, moves.end->dir, error)))
         return FALSE;
     if (wanted->len > 0 && !git_objects_take(self->host, self->scratch, wanted, error)) {
-        moves.hold = "some of the command's objects were refused";
+        moves.hold = "some of the command's git objects were refused";
         moves.is_salvage = TRUE;
         moves_apply(&moves, outcome, NULL);
         return FALSE;

@@ -13,8 +13,8 @@
 #include "policy/presets.h"
 #include "store/volume.h"
 
-/* Runs share a directory of the volume only if the same is denied to them, as an object holds what
- * it was compiled from. After `reset --project`, a project starts a new one. */
+/* Runs share a directory of the volume only if the same is denied to them, as an object file holds
+ * what it was compiled from. After `reset --project`, a project starts a new one. */
 static char *name_part(const Task *task, const Rule *rule)
 {
     g_autoptr(GPtrArray) denied = strings_copy(task->policy->scope->denied);

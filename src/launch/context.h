@@ -34,7 +34,7 @@ Widening *context_find_widening(const Context *context, GError **error);
 gboolean context_check_trust(const Context *context, GError **error);
 gboolean context_resolve_policy(Context *context, GError **error);
 
-/* Attaches the store, checks trust and resolves the policy. */
+/* Opens the store, checks trust and resolves the policy. */
 gboolean context_open_for_run(Context *context, GError **error);
 
 /* Like context_open_for_run(), for showing a policy: lack of trust is only a warning. */

@@ -57,9 +57,9 @@ static void read_volume(const Store *store, Item *item)
     take_anchor(item, metadata);
     item->in_use = lock_is_held(item->dir);
     if (!expected)
-        find_damaged(item, "its record is missing or damaged");
+        find_damaged(item, "its metadata is missing or damaged");
     else if (!g_str_equal(expected, item->dir))
-        find_damaged(item, "its record is that of another volume");
+        find_damaged(item, "its metadata is that of another volume");
 }
 
 static void take_manifest(Item *item, const Manifest *snapshot)
@@ -98,9 +98,9 @@ static void read_state(const Store *store, Item *item)
 
     g_autofree char *expected = anchor_id(item->anchor);
     if (!expected)
-        find_damaged(item, "its checkout's record is missing or damaged");
+        find_damaged(item, "its checkout's metadata is missing or damaged");
     else if (!g_str_equal(expected, path_name(owner)))
-        find_damaged(item, "its checkout's record is that of another checkout");
+        find_damaged(item, "its checkout's metadata is that of another checkout");
 }
 
 static void read_snapshot(const Store *store, Item *item)

@@ -171,8 +171,8 @@ static gboolean is_evictable(const Item *item, gconstpointer data)
     const Rules *rules = data;
     return item_matches(item, rules->target->filter) &&
            (item->kind == ITEM_SNAPSHOT || item_is_compiler_cache(item) ||
-            (item->kind == ITEM_WORKSPACE && rules->target->with_workspaces && !item->has_only_copies &&
-             !g_hash_table_contains(rules->recent, item->checkout)));
+            (item->kind == ITEM_WORKSPACE && rules->target->with_workspaces &&
+             !item->has_only_copies && !g_hash_table_contains(rules->recent, item->checkout)));
 }
 
 void plan_add_until_fits(Plan *plan, const Catalog *catalog, const Target *target)

@@ -112,7 +112,7 @@ static void examine_snapshots(Fsck *fsck, const Catalog *catalog, GPtrArray *doo
     for (guint i = 0; i < catalog->items->len; i++) {
         Item *item = catalog->items->pdata[i];
         if (item->kind == ITEM_SNAPSHOT && stands_on_broken(fsck, item))
-            condemn(fsck, item, g_strdup("it stands on a damaged snapshot"), doomed);
+            condemn(fsck, item, g_strdup("it needs a damaged snapshot"), doomed);
     }
 }
 
@@ -167,7 +167,7 @@ static void examine_workspace(Fsck *fsck, const Item *item)
     if (!undermined && !(present && (!tree || !manifest_has_layers(draft))))
         return;
     json_t *finding = find(fsck, item->dir, TRUE,
-                           undermined ? "it stands on a damaged snapshot"
+                           undermined ? "it needs a damaged snapshot"
                                       : "its draft is damaged or was not yet on disk");
     g_autofree char *place = NULL;
     dir->is_replaced = TRUE;
@@ -212,7 +212,7 @@ json_t *fsck_examine(Context *context, gboolean repair, GError **error)
             !item->in_use)
             note_repair(find(&fsck, item->dir, TRUE, item->reason),
                         repair && item->damaged && rebuild_metadata(fsck.store, item),
-                        "record rebuilt");
+                        "metadata rebuilt");
     }
     catalog_prove(catalog, NULL);
     for (guint i = 0; i < catalog->items->len; i++)

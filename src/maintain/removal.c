@@ -119,7 +119,7 @@ static void set_snapshots_aside(const Removal *removal, const GPtrArray *items, 
             fates[i].refusal = item ? IN_USE : "already gone";
         else if (!removal->repairing &&
                  (item->status == STATUS_UNSAFE || g_hash_table_lookup(counts, item->dir)))
-            fates[i].refusal = "something that stays stands on it";
+            fates[i].refusal = "something that stays needs it";
         else if ((fates[i].aside = store_set_aside(removal->store, item->dir, &fates[i].error)))
             count_needs(counts, item, -1);
     }

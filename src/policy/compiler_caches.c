@@ -169,7 +169,7 @@ static gboolean host_shares_direct_hits(const char *group)
 }
 
 /* ccache's direct mode misses a new header that hides another. All checkouts have one path inside,
- * so that mode would give one the object of another where it would not on the host. */
+ * so that mode would give one the object file of another where it would not on the host. */
 static void choose_mode(Policy *policy, const char *group)
 {
     if (!presets_list_has(group, "set", "CCACHE_NODIRECT=1") || !host_shares_direct_hits(group))
@@ -231,7 +231,7 @@ Rule *compiler_caches_find_rule(const GPtrArray *rules)
     return NULL;
 }
 
-/* An object holds what it was compiled from, and other checkouts can read the volume. */
+/* An object file holds what it was compiled from, and other checkouts can read the volume. */
 void compiler_caches_restrict(Policy *policy, const Settings *settings)
 {
     Rule *rule = compiler_caches_find_rule(policy->rules);

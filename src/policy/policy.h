@@ -17,15 +17,15 @@ typedef enum {
 /* What is at a rule's path, and what its `source` is. */
 typedef enum {
     RULE_HOST,           /* the host's resolved path `source` */
-    RULE_DEVICE,         /* the same, for device nodes */
-    RULE_LENT,           /* the same, under a layer that takes the writes and ends with the run */
+    RULE_DEVICE,         /* like RULE_HOST, for device nodes */
+    RULE_LENT,           /* like RULE_HOST, under a layer for writes that ends with the run */
     RULE_WORKSPACE,      /* the path `source` of the stage's workspace */
     RULE_CACHE,          /* the stage's cache directory */
     RULE_VOLUME,         /* the checkout's volume `source` */
-    RULE_SHARED_VOLUME,  /* the project's */
-    RULE_DOWNLOADS,      /* the same, over the host's `seed` if there is one */
+    RULE_SHARED_VOLUME,  /* the project's volume `source` */
+    RULE_DOWNLOADS,      /* a volume of downloads, over the host's `seed` if there is one */
     RULE_COMPILER_CACHE, /* the project's volume for ccache and sccache */
-    RULE_SHARED_COMPILER_CACHE, /* that of all projects that ask for it */
+    RULE_SHARED_COMPILER_CACHE, /* the one compiler cache of all projects that ask for it */
     RULE_SCRATCH,               /* a directory that starts empty and ends with the run */
     RULE_FILE,                  /* a file with the text `source` */
     RULE_LINK,                  /* a symlink to `source` */
@@ -87,7 +87,7 @@ typedef struct {
     Scope *scope;
     const Backend *backend;
     gboolean live;
-    gboolean hermetic;         /* it is for a check */
+    gboolean hermetic;         /* the policy is for a check */
     char *net;                 /* the origin of the grant, or NULL */
     GPtrArray *hosts;          /* AllowedHost; none under `net` */
     GArray *published;         /* PublishedPort; none under `net` */

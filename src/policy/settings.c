@@ -194,7 +194,7 @@ static const KeyInfo KEYS[KEY_COUNT] = {
                    .help = "Push a build of uncommitted sources too", .trust = TRUST_IF_ON,
                    .in_checks = CHECKS_NEVER, .topic = TOPIC_REMOTES},
     [KEY_TRUSTED_KEYS] = {"trusted_keys", "trusted-key", VALUE_LIST, .placeholder = "KEY",
-                          .help = "Take only snapshots that such a key signed",
+                          .help = "Take only snapshots that this public key verifies",
                           .parse = parse_public_key, .trust = TRUST_SIGNERS,
                           .topic = TOPIC_REMOTES},
     [KEY_SYSTEM] = {"system", "system", VALUE_TEXT, .placeholder = "NAME",

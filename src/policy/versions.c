@@ -26,7 +26,7 @@ typedef struct {
     char *manager;
     json_t *settings; /* the manager's own settings, or NULL */
     json_t *chosen;   /* tool -> array of versions */
-    json_t *unseen;   /* like `chosen`, from files outside the checkout */
+    json_t *unseen;   /* like `chosen`, from files outside the checkout that outrank the default */
     json_t *global;   /* like `chosen`, from the user's default */
     char *trouble;
 } Choice;

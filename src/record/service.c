@@ -86,7 +86,8 @@ Service *service_start(const ServiceRequest *request, GError **error)
         g_str_equal(request->mode, "render") ? -1 : service_mount_view(service->view, &cause);
     service->uses_fuse = device >= 0;
     if (cause && g_str_equal(request->mode, "live")) {
-        error_set(error, "cannot serve the record live: %s; see 'berth doctor'", cause->message);
+        error_set(error, "cannot serve the record through FUSE: %s; see 'berth doctor'",
+                  cause->message);
         return NULL;
     }
     service->fallback = cause ? g_strdup(cause->message) : NULL;

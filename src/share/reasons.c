@@ -13,7 +13,7 @@ static const struct {
     [MISS_NONE] = {"distance", "another is at least as close", ""},
     [MISS_NEVER_SHARED] = {"sharing", "it runs no tool that berth knows, and is never shared", ""},
     [MISS_SPECIAL] = {"recipe",
-                      "one of the two installs names packages that no source records, or "
+                      "one of the two installs names packages that no source lists, or "
                       "narrows them",
                       ""},
     [MISS_FAILED] = {"sharing", "its last command failed", ""},

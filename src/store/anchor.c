@@ -285,7 +285,7 @@ static Presence prove(const json_t *anchor, const char *dir, char **moved, GErro
 {
     g_autofree char *path = anchor_path(anchor);
     if (!path) {
-        error_set(error, "its record names no checkout");
+        error_set(error, "its metadata names no checkout");
         return PRESENCE_UNKNOWN;
     }
     Presence presence = prove_at(anchor, dir, path, error);

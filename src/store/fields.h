@@ -24,7 +24,7 @@ typedef struct {
 /* The member's name is part of the stored format. To rename the member, use FIELD_AS. */
 #define FIELD(type, member, of) FIELD_AS(#member, type, member, of)
 
-/* Adds the members to the object. Empty texts and false are left out unless `with_empty`. */
+/* Adds the members to the JSON object. Empty texts and false are left out unless `with_empty`. */
 void fields_to_json(const Field *fields, const void *owner, gboolean with_empty, json_t *json);
 /* Takes untrusted input. What is missing or of another type becomes empty. */
 void fields_from_json(const Field *fields, void *owner, const json_t *json);

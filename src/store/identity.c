@@ -195,7 +195,7 @@ gboolean identity_ask_git(const json_t *identity, const char *root, char **moved
     g_autofree char *line = mark ? read_line_at(fd, "gitdir") : NULL;
     if (!line)
         return errno == ENOENT || errno == ENOTDIR ||
-               error_errno(error, "cannot read git's record of it in '%s'", git_dir);
+               error_errno(error, "cannot read git's entry for it in '%s'", git_dir);
     g_autofree char *entry = g_canonicalize_filename(line, git_dir);
     g_autofree char *place = path_parent(entry);
     if (!g_str_equal(place, root))

@@ -56,7 +56,7 @@ static gboolean write_entry(const BlobWriter *writer, FILE *stream, Entry *entry
         g_autofree char *id = hash_to_hex(entry->hash);
         return error_set(
             error,
-            "the content of '%s' (object %.*s) is missing from the repository, and berth does "
+            "the content of '%s' (git object %.*s) is missing from the repository, and berth does "
             "not fetch; in a partial clone, check that commit out once",
             entry->path, (int)writer->objects->id_length, id);
     }

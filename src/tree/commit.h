@@ -37,9 +37,9 @@ Commit *commit_find(const Checkout *checkout, const char *revision, GError **err
 GStrv commit_list_range(const Checkout *checkout, const char *range, GError **error);
 
 typedef struct {
-    const GPtrArray *unwanted; /* the paths of those that are to be empty directories */
-    GPtrArray *left_out;       /* the paths of the submodules that are to be empty directories */
-    char *missing;             /* after a failure: the path of the one that is not here, or NULL */
+    const GPtrArray *unwanted; /* the paths of the submodules that are to be empty directories */
+    GPtrArray *left_out;       /* receives each of `unwanted` that the commit has, once */
+    char *missing; /* after a failure: the path of the submodule that is not here, or NULL */
 } Submodules;
 
 /* With its submodules. Refuses a tree that could not be written out safely, and names the entry. */

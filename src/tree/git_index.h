@@ -9,7 +9,7 @@
  * `id_size` is the size of a git object's id in bytes. FALSE if the format is unknown. */
 gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity);
 
-/* Whether the index may list whole directories. git writes git objects whenever it expands those,
+/* Whether the index may list whole directories. To expand those, git writes to the repository,
  * which fails inside. */
 gboolean git_index_is_sparse(GBytes *index);
 

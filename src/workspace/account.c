@@ -179,7 +179,7 @@ static gboolean update(const Account *self, Step *step, gboolean wrote, GError *
             text_replace(&step->flaw, "");
     }
     if (has_older_outputs && !earlier)
-        traits_add_flaw(step, g_strdup("the loss of its records"));
+        traits_add_flaw(step, g_strdup("the loss of its metadata"));
     if (wrote && is_unfollowed)
         traits_add_flaw(step, g_strdup_printf("a change of '%s', which `%s` does not follow",
                                               read.unfollowed, step->name));

@@ -114,7 +114,7 @@ static Choice *choose_joined(Workspace *self, ShareRequest *share_request, GErro
     choice->manifest = workspace_dir_load_draft(self->dir);
     choice->tree = choice->manifest ? manifest_load_tree(choice->manifest) : NULL;
     if (!choice->tree) {
-        error_set(error, "the records in '%s' are damaged; end the other runs of this checkout",
+        error_set(error, "the metadata in '%s' is damaged; end the other runs of this checkout",
                   self->dir->path);
         return NULL;
     }

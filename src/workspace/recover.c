@@ -56,7 +56,7 @@ static gboolean open_draft(Workspace *self, GError **error)
     g_autoptr(Manifest) draft = manifest_load(self->store, self->dir->draft_dir);
     Tree *tree = draft ? manifest_load_tree(draft) : NULL;
     if (!tree)
-        return error_set(error, "its records are damaged");
+        return error_set(error, "its metadata is damaged");
     workspace_load_synced(self, tree);
     self->stage = stage_open(self->dir, g_steal_pointer(&draft), tree, -1, error);
     if (self->stage)
@@ -152,7 +152,7 @@ static gboolean recover(const Workspace *owner, WorkspaceDir *dir, gboolean is_r
     gboolean done = is_worth_it ? finish_runs(&self, members, is_reset, &cause)
                     : dir->is_private || dir->is_replaced || access(dir->draft_dir, F_OK) < 0
                         ? workspace_dir_drop_draft(dir, &cause)
-                        : error_set(&cause, "its records are damaged");
+                        : error_set(&cause, "its metadata is damaged");
     g_clear_pointer(&self.stage, stage_free);
     g_clear_pointer(&self.synced, tree_free);
     g_clear_pointer(&self.synced_saved, g_bytes_unref);

@@ -128,7 +128,7 @@ gboolean stage_reload(Stage *stage, GError **error)
     g_autoptr(Manifest) draft = manifest_load(stage->dir->store, stage->draft->dir);
     Tree *tree = draft ? manifest_load_tree(draft) : NULL;
     if (!tree)
-        return error_set(error, "the records in '%s' are damaged", stage->draft->dir);
+        return error_set(error, "the metadata in '%s' is damaged", stage->draft->dir);
     manifest_free(stage->draft);
     stage->draft = g_steal_pointer(&draft);
     tree_free(stage->tree);

@@ -80,7 +80,7 @@ GPtrArray *parcel_choose(const Context *context, const Manifest *own, const Sour
 {
     g_autoptr(Tree) tree = manifest_load_tree(own);
     if (!tree) {
-        error_set(error, "the records in '%s' are damaged", own->dir);
+        error_set(error, "the metadata in '%s' is damaged", own->dir);
         return NULL;
     }
     if (!settings_boolean(context->settings, KEY_DIRTY) &&
@@ -151,7 +151,7 @@ Manifest *parcel_pack(const Store *store, const Manifest *snapshot, const GPtrAr
         Adoption adoption = {.step = steps_find(snapshot->steps, lines->pdata[i]),
                              .keeps_results = TRUE};
         if (!whole || !step_load_inputs(adoption.step, snapshot->dir)) {
-            error_set(error, "the records in '%s' are damaged", snapshot->dir);
+            error_set(error, "the metadata in '%s' is damaged", snapshot->dir);
             return NULL;
         }
         g_ptr_array_add(adoptions, g_memdup2(&adoption, sizeof adoption));

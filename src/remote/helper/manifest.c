@@ -105,7 +105,7 @@ json_t *manifest_parse(GBytes *content, const json_t *trusted, GError **error)
         return refuse(error, EBADMSG, "its manifest is too large");
     if (size >= strlen(MAGIC) && memcmp(data, FORMAT_1_MAGIC, strlen(MAGIC)) == 0)
         return refuse(error, EPROTONOSUPPORT,
-                      "it is of format 1, which records no steps; push it again with this berth");
+                      "it is of format 1, which lists no steps; push it again with this berth");
     if (size < strlen(MAGIC) || memcmp(data, MAGIC, strlen(MAGIC)) != 0)
         return refuse(error, EBADMSG, "its manifest is damaged, or of a newer format");
     const char *start = data + strlen(MAGIC), *end = data + size;
