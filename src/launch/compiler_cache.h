@@ -1,7 +1,7 @@
 /* What a launch provides for ccache and sccache: their volume, and an address for a server. */
 #pragma once
 
-#include "launch/launch.h"
+#include "launch/task.h"
 
 /* Points a compiler cache's rule at its directory in the store. It becomes read-only for a checkout
  * under --no-share. */
