@@ -106,22 +106,35 @@ static const char *copy_plain(Remap *remap, const char *at, const char *end, GSt
     return end;
 }
 
+/* The usual case, which needs none of the steps of feed_byte(): `from` starts a word at `at`, and a
+ * slash follows it. */
+static gboolean starts_longer_path(const Remap *remap, const char *at, const char *end,
+                                   gsize length)
+{
+    return !remap->in_path && remap->before[sizeof remap->before - 1] != '/' && length > 1 &&
+           (gsize)(end - at) > length && at[length] == '/';
+}
+
 void remap_feed(Remap *remap, const char *data, gsize size, GString *out)
 {
     const gsize length = strlen(remap->from);
+    const gssize to_length = (gssize)strlen(remap->to);
     for (const char *at = data, *end = data + size; at < end;) {
         if (remap->matched > 0) {
             feed_byte(remap, *at++, out);
             continue;
         }
         const char *found = find_path(at, end, remap->from, length);
-        for (at = copy_plain(remap, at, found, out); at < end && at <= found;)
-            feed_byte(remap, *at++, out);
-        if (found < end && remap->matched == 1) {
-            remember(remap, at, length - 1);
-            remap->matched = length;
-            at += length - 1;
+        at = copy_plain(remap, at, found, out);
+        if (at == found && starts_longer_path(remap, at, end, length)) {
+            g_string_append_len(out, remap->to, to_length);
+            remember(remap, at, length);
+            remap->in_path = TRUE;
+            at += length;
+            continue;
         }
+        while (at < end && at <= found)
+            feed_byte(remap, *at++, out);
     }
 }
 

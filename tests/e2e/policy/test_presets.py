@@ -65,6 +65,7 @@ def test_rustup(site):
     assert_credentials_stay_out(a)
     assert_read_only(a, "/berth/toolchains/rustup/settings.toml")
     assert_read_only(a, "/berth/toolchains/cargo/bin/rustup")
+    a.run("test", "-e", site.home / ".cargo/bin", status=1)
 
 
 def test_equal_rustup_in_another_home_compiles_nothing(site):
