@@ -30,3 +30,31 @@ def test_reader_that_has_gone_is_no_failure(plain):
     caller = ("import os, subprocess, sys; reader, writer = os.pipe(); os.close(reader); "
               "sys.exit(subprocess.call(sys.argv[1:], stderr=writer))")
     plain.sh("echo x >&2", flags="-q", under=["python3", "-c", caller])
+
+
+# Reads only once the command has heard a signal, which berth must pass on while it cannot write.
+STALLED_READER = """
+import os, select, socket, subprocess, sys, time
+kind, *argv = sys.argv[1:]
+reader, writer = os.pipe() if kind == "pipe" else [end.detach() for end in socket.socketpair()]
+run = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=writer)
+while select.select([], [writer], [], 0)[1]:
+    time.sleep(0.01)
+os.close(writer)
+run.terminate()
+heard = select.select([run.stdout], [], [], 30)[0]
+lines = os.fdopen(reader).read().splitlines()
+run.wait()
+print(bool(heard), *set(lines[:-1]))
+"""
+
+
+@pytest.mark.parametrize("kind", ["pipe", "socket"])
+def test_stalled_reader_holds_up_no_signal_and_loses_nothing(plain, kind):
+    script = "trap 'echo heard; exit 0' TERM; yes /berth/workspace/a.c >&2 & wait"
+    result = plain.sh(script, flags="-q", under=["python3", "-c", STALLED_READER, kind])
+    assert result.stdout == f"True {plain.path}/a.c\n"
+
+
+def test_much_lost_output_fails_the_run(plain):
+    plain.sh("head -c 60000 /dev/zero >&2", flags="-q", under=redirected("2>/dev/full"), status=125)
