@@ -17,23 +17,26 @@ def measure(project: Project) -> Iterator[Result]:
     berth = harness.through_berth(home)
     project.built_checkout(berth)
     numbers = count(1001)
+    steps = []  # of each sample; berth's is first, then the peer's
 
     def sample(place: Callable[[Path], Checkout]) -> float:
         # Each sample has edits of its own, so neither side gains from an earlier one.
         checkout, number = place(project.worktree()), next(numbers)
         _add_commits(project, checkout, number)
         harness.settle(home)
-        seconds = checkout.configure_and_build().seconds
+        build = checkout.configure_and_build()
+        steps.append(build.steps)
         checkout.check_program(number)
         remove(checkout.path)
-        return seconds
+        return build.seconds
 
     with project.filled_cache() as cache:
         seconds, peer = interleave(
             harness.repetitions,
             lambda: sample(lambda path: Checkout(workload, path, berth)),
             lambda: sample(lambda path: Checkout(workload, path, cache.runner(path))))
-        result = Result(WORK, seconds, cache.name, peer, Scale.SPEEDUP, 1)
+        result = Result(WORK, seconds, cache.name, peer, Scale.SPEEDUP, 1,
+                        note=f"berth ran {steps[0]} steps of {steps[1]}")
         yield result
         if not result.met:
             both = project.home_with_cache
