@@ -57,4 +57,5 @@ def test_stalled_reader_holds_up_no_signal_and_loses_nothing(plain, kind):
 
 
 def test_much_lost_output_fails_the_run(plain):
-    plain.sh("head -c 60000 /dev/zero >&2", flags="-q", under=redirected("2>/dev/full"), status=125)
+    script = "head -c 60000 /dev/zero >&2 || true"  # head may find its pipe closed
+    plain.sh(script, flags="-q", under=redirected("2>/dev/full"), status=125)
