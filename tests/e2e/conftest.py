@@ -30,6 +30,12 @@ def pytest_sessionstart():
         raise pytest.UsageError("set BERTH to the path of an installed berth")
 
 
+def pytest_collection_modifyitems(config, items):
+    """xdist gives each worker a long row of neighbours. Mixed, the slow tests go to all of them."""
+    if hasattr(config, "workerinput"):
+        items[:] = [item for start in range(64) for item in items[start::64]]
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     report = (yield).get_result()

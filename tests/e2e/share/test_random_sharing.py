@@ -365,7 +365,7 @@ class History:
         return bool(adopted), [f"{name}: {fault}" for fault in faults]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def tally():
     """Counts over all histories. Never sharing would give the right results too."""
     counts = collections.Counter()
