@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +34,9 @@ def measure(harness: Harness) -> Iterator[Result]:
             raise BenchError(f"the warnings do not name '{path}'")
 
     log = home.with_suffix(".log")
-    for name, sampler in ("a pipe", _time_to_pipe), ("a file", partial(_time_to_file, log)):
+    samplers: dict[str, Callable[[Runner, Path], float]] = {
+        "a pipe": _time_to_pipe, "a file": partial(_time_to_file, log)}
+    for name, sampler in samplers.items():
         ours, theirs = interleave(SAMPLES_PER_REPETITION * harness.repetitions,
                                   partial(sampler, mapped, repository),
                                   partial(sampler, plain, repository))

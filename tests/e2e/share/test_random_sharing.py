@@ -373,7 +373,7 @@ def tally():
     total, adopted = counts["worktrees"], counts["adopted"]
     print(f"\n{total} new worktrees: {adopted} ({adopted / max(total, 1):.0%}) adopted a build "
           f"step, {counts['wrong']} differed from a clean build")
-    assert total < 30 or adopted >= FAIR_SHARE * total
+    assert adopted >= int(FAIR_SHARE * total)
 
 
 @pytest.mark.timeout(90 + 5 * WORKTREES)
