@@ -31,7 +31,6 @@ typedef struct {
 } Pace;
 
 static const Pace USERS_EDIT = {.quiet_ms = 3, .patience_ms = 200, .rest = 0};
-
 static const Pace COMMANDS_EDIT = {.quiet_ms = 30, .patience_ms = 500, .rest = 4};
 /* The pace after a round that found nothing, as while a build outside berth writes ignored
  * files. */
@@ -142,7 +141,6 @@ static void add_watches(Follower *self)
 static const Pace *pace_outside(const Follower *self)
 {
     const DirWatch *watch = self->outside.watch;
-
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, watch->changed);
     for (gpointer path; self->was_needless && g_hash_table_iter_next(&iter, &path, NULL);)
@@ -178,6 +176,7 @@ static void make_round(Follower *self)
     Round round = {.must_scan = self->must_scan || began >= find_idle_due(self)};
     gboolean is_whole = round.must_scan;
     round.is_quiet_inside = !is_whole && !self->inside.first && !self->inside.watch->is_short;
+    self->must_scan = FALSE;
     self->outside.first = self->inside.first = 0;
     dir_watch_forget(self->inside.watch);
     gint64 spent = time_now(CLOCK_PROCESS_CPUTIME_ID);
@@ -195,7 +194,7 @@ static void make_round(Follower *self)
         self->scanned = self->ended;
         self->scan_ms = (time_now(CLOCK_PROCESS_CPUTIME_ID) - spent) / NS_PER_MS;
     }
-    self->must_scan = round.is_postponed;
+    self->must_scan |= round.is_postponed;
     add_watches(self);
 }
 
