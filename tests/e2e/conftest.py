@@ -5,10 +5,12 @@
 BERTH_SANITIZED=1 says that berth was built with ASan and UBSan. TMPDIR moves the tests'
 directories from /var/tmp; overlayfs must accept it as an upper layer. CI=true fails any skip.
 S3 is tested on the tests' own server, and on `minio` if that is on PATH or in BERTH_MINIO.
+BERTH_PART is "sanitized" or "package" when ./dev divides the suite between those two builds.
 """
 
 import os
 import signal
+import zlib
 
 import pytest
 
@@ -20,6 +22,10 @@ from projects import MAKE, TEXT  # noqa: E402
 from records import Record, allow_fuse  # noqa: E402
 from remotes import World  # noqa: E402
 
+# These run on the package, whether or not they run under the sanitizers too.
+CORE = {"test_install.py", "test_sandbox.py", "test_limits.py", "test_backends.py",
+        "test_record_view.py"}
+
 
 def pytest_sessionstart():
     # A script's background jobs ignore these, and every child of the tests would inherit that.
@@ -30,8 +36,22 @@ def pytest_sessionstart():
         raise pytest.UsageError("set BERTH to the path of an installed berth")
 
 
+def select_part(items, part):
+    """A sanitized berth is slow. So each test function runs under the sanitizers with one set of
+    its parameters, picked by its name, and on the package with all the others."""
+    variants = {}
+    for item in items:
+        variants.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    picked = {group[zlib.crc32(name.encode()) % len(group)] for name, group in variants.items()}
+    if part == "sanitized":
+        return [item for item in items if item in picked]
+    return [item for item in items if item not in picked or item.path.name in CORE]
+
+
 def pytest_collection_modifyitems(config, items):
-    """xdist gives each worker a long row of neighbours. Mixed, the slow tests go to all of them."""
+    if part := os.environ.get("BERTH_PART"):
+        items[:] = select_part(items, part)
+    # xdist gives each worker a long row of neighbours. Mixed, the slow tests go to all of them.
     if hasattr(config, "workerinput"):
         items[:] = [item for start in range(64) for item in items[start::64]]
 

@@ -60,7 +60,9 @@ def build_branch(checkout, name, **options):
 
 
 def rounds(count):
-    return count // 4 if os.environ.get("BERTH_SANITIZED") == "1" else count
+    """./dev test has time for a quarter of each long walk."""
+    is_short = os.environ.get("BERTH_SANITIZED") == "1" or "BERTH_PART" in os.environ
+    return count // 4 if is_short else count
 
 
 def store(site):
