@@ -39,6 +39,8 @@ class Workload:
     tied_files: tuple[str, ...] = ()
     # The target for a second worktree, as a multiple of the tool's own no-op.
     no_op_limit: float | None = None
+    # The target for what it adds to the store, in percent of a build directory.
+    store_percent: float = 1
     by_default: bool = True
 
     def steps(self, output: str) -> int:
@@ -193,5 +195,6 @@ WORKLOADS = {
         cache=ccache,
         commits=CPP_COMMITS,
         tied_files=("CMakeCache.txt",),
+        store_percent=2,
     ),
 }

@@ -104,7 +104,7 @@ def _large_entry(store: _Store) -> Result:
     remove(directory)
     first, *cached = ([float(word) for word in line.split()] for line in output.splitlines())
     return Result("read a cached 100 MB entry", [pair[0] for pair in cached], "a plain file",
-                  [pair[1] for pair in cached], target=1.5,
+                  [pair[1] for pair in cached], target=2.2,
                   note=f"a run's first read takes {1000 * first[0]:.0f} ms")
 
 

@@ -44,7 +44,8 @@ def measure(project: Project) -> Iterator[Result | Failure]:
 
     size = allocated_bytes(native.path / workload.build_directory)
     yield Result(f"{BUILD_STEP}, disk added to the store", growth, "build directory", [size],
-                 Scale.PERCENT, 1, Unit.BYTES, note=f"largest: {quantity(max(growth), Unit.BYTES)}")
+                 Scale.PERCENT, workload.store_percent, Unit.BYTES,
+                 note=f"largest: {quantity(max(growth), Unit.BYTES)}")
     yield Result(f"{BUILD_STEP}, disk that results take", samples.result_bytes, "build directory",
                  [size], Scale.PERCENT, unit=Unit.BYTES)
 
