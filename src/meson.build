@@ -104,6 +104,7 @@ core_sources = files(
   'policy/volumes.c',
   'policy/why.c',
   'policy/widening.c',
+  'policy/xml.c',
   'record/host_mounts.c',
   'record/log.c',
   'record/node_kind.c',

@@ -12,6 +12,7 @@
 #include "policy/git_settings.h"
 #include "policy/network.h"
 #include "policy/presets.h"
+#include "policy/registries.h"
 #include "policy/rules.h"
 #include "record/service.h"
 
@@ -128,6 +129,24 @@ static void add_output_masks(const Task *task, GPtrArray *rules)
     }
 }
 
+/* A mount point stays in the home, where a later run may see it. Maven refuses an empty file. */
+static void fill_mount_point(const GPtrArray *rules, const Rule *rule)
+{
+    const char *path = path_below(rule->path, POLICY_HOME), *name;
+    g_autofree char *blank = path ? registries_find_blank(rule->path) : NULL;
+    g_autofree char *dir = blank ? path_parent(rule->path) : NULL;
+    const Rule *home = dir ? rules_find(rules, dir) : NULL;
+    if (!home || !rule_is_volume(home) || !g_str_equal(home->path, POLICY_HOME))
+        return;
+    auto_fd int top = open(home->source, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int parent = top < 0 ? -1 : dir_make_parent_at(top, path, 0755, &name);
+    auto_fd int fd =
+        parent < 0 ? -1 : file_open_at(parent, name, O_WRONLY | O_CREAT | O_NONBLOCK, 0644);
+    struct stat st;
+    if (fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && st.st_size == 0)
+        fd_write_all(fd, blank, strlen(blank));
+}
+
 static GPtrArray *bind_rules(const Setup *setup, GError **error)
 {
     const Task *task = setup->task;
@@ -152,6 +171,8 @@ static GPtrArray *bind_rules(const Setup *setup, GError **error)
     for (guint i = 0; i < rules->len; i++)
         if (!bind_rule(setup, rules->pdata[i], error))
             return NULL;
+    for (guint i = 0; i < rules->len; i++)
+        fill_mount_point(rules, rules->pdata[i]);
     return g_steal_pointer(&rules);
 }
 

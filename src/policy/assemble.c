@@ -220,7 +220,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     linked_inputs_remark(policy, settings);
     search_path_add_linked(policy);
     second_place_add_rules(policy, settings);
-    registries_mention_unread(policy);
+    registries_complete(policy);
     /* Denials look for every path at which a file shows, so rules that have no effect are removed
      * first. */
     rules_rank(policy->rules, policy->idle);

@@ -9,6 +9,7 @@
 #include "policy/mounts.h"
 #include "policy/places.h"
 #include "policy/presets.h"
+#include "policy/registries.h"
 #include "policy/rules.h"
 #include "policy/typed_path.h"
 
@@ -82,7 +83,7 @@ static void drop_seeds(Policy *policy, const char *denied)
             continue;
         g_clear_pointer(&rule->seed, g_free);
         if (rule->kind == RULE_FILE)
-            *rule->source = 0;
+            registries_clear_file(rule);
     }
 }
 

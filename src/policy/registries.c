@@ -16,14 +16,26 @@
 
 #define GROUP_PREFIX "registry "
 #define NO_PLACE "landlock has no place for them; use --backend shim"
+#define GRANT_IT "grant it with --ro, which shows the passwords in it too"
 
-static char *strip(Policy *policy, const char *value, const char *source)
+/* Where settings come from, and which of them are carried. */
+typedef struct {
+    Policy *policy;
+    const char *group;
+    const char *source; /* a file, or the name of a variable */
+    json_t *all;        /* the file's settings */
+    GStrv keys;         /* globs of paths, whose parts a space separates */
+} Filter;
+
+static char *strip(const Filter *filter, const char *value)
 {
     gboolean damaged = FALSE;
-    char *stripped = address_strip_secrets(value, &damaged);
-    if (damaged && policy_is_online(policy))
-        policy_warn(policy, "an address in %s seems to hold a token, which was left out; %s",
-                    source, "give the whole address with --env");
+    char *stripped = address_strip_secrets(value, filter->all, &damaged);
+    if (!damaged || !policy_is_online(filter->policy))
+        return stripped;
+    g_autofree char *variables = presets_text(filter->group, "variables");
+    policy_warn(filter->policy, "an address in %s seems to hold a token, which was left out; %s",
+                filter->source, variables ? "give the whole address with --env" : GRANT_IT);
     return stripped;
 }
 
@@ -36,12 +48,6 @@ static gboolean is_idle_proxy(const Policy *policy, const char *name)
     g_autofree char *lower = g_ascii_strdown(name, -1);
     return text_matches_any(lower, globs);
 }
-
-typedef struct {
-    Policy *policy;
-    GStrv keys; /* globs of paths, whose parts a space separates */
-    const char *file;
-} Filter;
 
 /* The part of `value` that the keys name, or NULL. The items of an array have the array's path. */
 static json_t *filter_value(const Filter *filter, json_t *value, const char *path)
@@ -61,7 +67,7 @@ static json_t *filter_value(const Filter *filter, json_t *value, const char *pat
         return NULL;
     if (!json_is_string(value))
         return json_incref(value);
-    g_autofree char *stripped = strip(filter->policy, json_string_value(value), filter->file);
+    g_autofree char *stripped = strip(filter, json_string_value(value));
     return json_string(stripped);
 }
 
@@ -95,6 +101,20 @@ static void warn_of_loss(Policy *policy, const char *file, const char *reason)
                     file, reason);
 }
 
+/* What is carried of a host's file, or NULL. */
+static json_t *read_file(Policy *policy, const char *group, const char *format, const char *file)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) all = tool_files_read(format, file, &error);
+    if (!all) {
+        warn_of_loss(policy, file, error->message);
+        return NULL;
+    }
+    g_auto(GStrv) keys = presets_list(group, "keys");
+    Filter filter = {.policy = policy, .group = group, .source = file, .all = all, .keys = keys};
+    return filter_value(&filter, all, "");
+}
+
 /* Landlock cannot put a file in the home, so there a variable has to lead the tool to it. */
 static void place_file(Policy *policy, const char *group, const char *text, const char *host)
 {
@@ -119,20 +139,14 @@ static void place_file(Policy *policy, const char *group, const char *text, cons
 static void add_files(Policy *policy, const char *group, const char *format, const char *origin)
 {
     g_autoptr(GPtrArray) files = list_files(policy, group);
-    g_auto(GStrv) keys = files->len > 0 ? presets_list(group, "keys") : NULL;
     g_autoptr(json_t) settings = NULL;
     const char *last = NULL;
     for (guint i = 0; i < files->len; i++) {
-        g_autoptr(GError) error = NULL;
-        Filter filter = {.policy = policy, .keys = keys, .file = files->pdata[i]};
-        g_autoptr(json_t) all = tool_files_read(format, filter.file, &error);
-        g_autoptr(json_t) kept = all ? filter_value(&filter, all, "") : NULL;
-        if (!all)
-            warn_of_loss(policy, filter.file, error->message);
+        g_autoptr(json_t) kept = read_file(policy, group, format, files->pdata[i]);
         if (kept && !settings)
             settings = json_object();
         if (kept && json_object_update_recursive(settings, kept) == 0)
-            last = filter.file;
+            last = files->pdata[i];
     }
     if (g_str_equal(format, "env")) {
         for (void *at = json_object_iter(settings); at; at = json_object_iter_next(settings, at))
@@ -156,14 +170,52 @@ static void add_variables(Policy *policy, const char *group, const char *origin)
             g_autofree char *name = g_strndup(*entry, (gsize)(value - *entry));
             if (fnmatch(*glob, name, FNM_CASEFOLD) != 0 || is_idle_proxy(policy, name))
                 continue;
-            g_autofree char *stripped = strip(policy, value + 1, name);
+            Filter filter = {.policy = policy, .group = group, .source = name};
+            g_autofree char *stripped = strip(&filter, value + 1);
             environment_set(policy, name, stripped, origin);
         }
     }
 }
 
-/* Warns of settings files that are programs, or that hold credentials in ways that berth does not
- * know. */
+/* A tool merges the settings in its prefix with the user's by its own rules, and an option may
+ * replace either. So the copy goes where the original lies, which needs namespaces. */
+static void add_prefix_file(Policy *policy, const char *group, const char *file)
+{
+    const Rule *above = rules_find(policy->rules, file);
+    if ((above && above->kind != RULE_SCRATCH) || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        return;
+    g_autofree char *format = presets_text(group, "format");
+    g_autoptr(json_t) kept = read_file(policy, group, format, file);
+    if (kept && policy->backend->isolates) {
+        g_autofree char *origin = g_strconcat("preset ", group, NULL);
+        g_autofree char *text = tool_files_format(format, kept);
+        rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, text, origin)->seed =
+            resolve_to_path(file);
+    } else if (kept && tool_files_in_checkout(policy, group)) {
+        warn_of_loss(policy, file, GRANT_IT);
+    }
+}
+
+/* A tool's prefix is known by a directory in it that PATH has brought. */
+static void add_prefix_files(Policy *policy)
+{
+    g_auto(GStrv) names = presets_list("registries", "with_prefix");
+    for (char **name = names; *name; name++) {
+        g_autofree char *group = g_strconcat(GROUP_PREFIX, *name, NULL);
+        g_autofree char *sign = presets_text(group, "prefix_sign");
+        for (guint i = 0; i < policy->rules->len; i++) {
+            const Rule *rule = policy->rules->pdata[i];
+            if (rule->kind != RULE_HOST || rule->is_second || !g_str_has_suffix(rule->path, sign))
+                continue;
+            g_autofree char *prefix = g_strndup(rule->path, strlen(rule->path) - strlen(sign));
+            g_autofree char *below = presets_text(group, "prefix_file");
+            g_autofree char *file = g_strconcat(prefix, below, NULL);
+            add_prefix_file(policy, group, file);
+        }
+    }
+}
+
+/* Warns of settings files that are programs. */
 static void mention_unread(Policy *policy, const char *group)
 {
     if (!tool_files_in_checkout(policy, group))
@@ -180,9 +232,7 @@ static void mention_unread(Policy *policy, const char *group)
         const Rule *rule = inside ? rules_find(policy->rules, inside) : NULL;
         if (!(rule && rule_shows_host(rule)) && (!text || text_matches_any(text, signs)))
             warn_of_loss(policy, files->pdata[i],
-                         policy->backend->fixes_paths
-                             ? "grant it with --ro, which shows the passwords in it too"
-                             : NO_PLACE);
+                         policy->backend->fixes_paths ? GRANT_IT : NO_PLACE);
     }
 }
 
@@ -200,12 +250,30 @@ void registries_add_rules(Policy *policy)
     }
 }
 
-void registries_mention_unread(Policy *policy)
+void registries_complete(Policy *policy)
 {
+    add_prefix_files(policy);
     g_auto(GStrv) groups = policy_is_online(policy) ? presets_groups() : NULL;
     for (char **group = groups; group && *group; group++) {
         g_autofree char *signs = presets_text(*group, "signs");
         if (signs)
             mention_unread(policy, *group);
     }
+}
+
+char *registries_find_blank(const char *path)
+{
+    g_auto(GStrv) items = presets_list("registries", "blank");
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
+        if (g_str_equal(path, pair[0]))
+            return g_strdup(pair[1]);
+    }
+    return NULL;
+}
+
+void registries_clear_file(Rule *rule)
+{
+    g_autofree char *blank = registries_find_blank(rule->path);
+    text_replace(&rule->source, blank ? blank : "");
 }

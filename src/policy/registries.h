@@ -8,6 +8,12 @@
 
 void registries_add_rules(Policy *policy);
 
-/* Warns of the files with registries that berth cannot carry in. Call it once the grants are known.
- */
-void registries_mention_unread(Policy *policy);
+/* Carries in the settings that lie in a tool's own prefix, and warns of the files with registries
+ * that berth cannot carry in. Call it once PATH and the grants are known. */
+void registries_complete(Policy *policy);
+
+/* What a file at this path inside has to hold at least, if its tool refuses an empty one. */
+char *registries_find_blank(const char *path);
+
+/* Takes the settings out of a RULE_FILE. */
+void registries_clear_file(Rule *rule);

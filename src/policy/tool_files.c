@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/toml.h"
 #include "policy/presets.h"
+#include "policy/xml.h"
 
 enum {
     MAX_SIZE = 1 << 20,
@@ -200,6 +201,8 @@ json_t *tool_files_parse(const char *format, const char *text, GError **error)
     if (g_str_equal(format, "yaml"))
         return parse_yaml(text, error);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
+    if (g_str_equal(format, "xml"))
+        return xml_parse(valid, error);
     g_auto(GStrv) lines = g_strsplit_set(valid, "\r\n", -1);
     return g_str_equal(format, "ini")      ? parse_ini(lines)
            : g_str_equal(format, "yarnrc") ? parse_pairs(lines, " \t", "#")
@@ -232,6 +235,8 @@ char *tool_files_format(const char *format, json_t *settings)
         return toml_format(settings);
     if (g_str_equal(format, "yaml"))
         return json_format(settings, JSON_INDENT(2));
+    if (g_str_equal(format, "xml"))
+        return xml_format(settings);
     GString *text = g_string_new(NULL);
     append_pairs(text, settings, g_str_equal(format, "yarnrc"));
     return g_string_free(text, FALSE);

@@ -25,7 +25,8 @@ gboolean tool_files_in_checkout(const Policy *policy, const char *group);
 /* The text of a small regular file, without a byte order mark. It never waits for a pipe. */
 char *tool_files_read_text(const char *path, GError **error);
 
-/* `format` is "toml", "yaml", "ini" (pip's), "npmrc", "yarnrc" (Yarn 1's) or "env" (go's). */
+/* `format` is "toml", "yaml", "xml", "ini" (pip's), "npmrc", "yarnrc" (Yarn 1's) or "env" (go's).
+ */
 json_t *tool_files_parse(const char *format, const char *text, GError **error);
 json_t *tool_files_read(const char *format, const char *path, GError **error);
 char *tool_files_format(const char *format, json_t *settings);

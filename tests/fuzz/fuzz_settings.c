@@ -8,13 +8,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
-    static const char *const formats[] = {"yaml", "ini", "npmrc", "yarnrc", "env"};
+    static const char *const formats[] = {"yaml", "xml", "ini", "npmrc", "yarnrc", "env"};
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_autoptr(json_t) settings = tool_files_parse(formats[i], text, NULL);
         if (settings)
             g_free(tool_files_format(formats[i], settings));
     }
-    g_free(address_strip_secrets(text, &(gboolean){FALSE}));
+    g_free(address_strip_secrets(text, NULL, &(gboolean){FALSE}));
 
     /* What is written reads back as the same, unless it is nested too deeply. */
     g_autoptr(json_t) table = toml_parse(text, NULL);

@@ -1,5 +1,7 @@
 """The user's choice of registries holds inside, and the tokens stay out."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from projects import CARGO, manifest
@@ -62,11 +64,76 @@ def test_go_takes_variables_over_its_file(site, text):
     ("me:pass@a.invalid", "a.invalid"),
     ("https://a.invalid:8/feed@Local/MyCompanyPackages2/", None),
     ("https://a.invalid/x9Kq2mZ7bT4wLp8R/me/", "https://a.invalid/token-withheld/me/"),
+    ("https://dl.cloudsmith.io/our-word/me/go/,https://www.myget.org:443/F/me/auth/word/go/",
+     "https://dl.cloudsmith.io/token-withheld/me/go/,"
+     "https://www.myget.org:443/F/me/auth/token-withheld/go/"),
+    ("https://dl.cloudsmith.io/public/me/go/,https://dl.cloudsmith.io/${KEY}/me/,"
+     "https://npm.fury.io/me/", None),
 ])
 def test_secrets_are_taken_out_of_addresses(text, typed, carried):
     result = text.run("printenv", "GOPROXY", flags="--net", env={"GOPROXY": typed})
     assert result.stdout.strip() == (carried or typed)
     assert ("--env" in result.notices) == ("withheld" in result.stdout)
+
+
+def test_token_is_known_in_a_path_by_its_value_elsewhere(site, text):
+    site.home.write(".npmrc", f"@a:registry=http://{HOST}/CANARY-one/packages/\n"
+                    f"@b:registry=http://{HOST}/CANARY-two/\n//{HOST}/:_authToken=CANARY-one\n")
+    seen = text.sh("cat ~/.npmrc", env={"FEED_TOKEN": "CANARY-two", "FEED": "packages"}).stdout
+    assert "/token-withheld/packages/" in seen and "CANARY" not in seen
+
+
+MAVEN_SETTINGS = f"""<?xml version="1.0" encoding="UTF-8"?>
+<settings xmlns="http://maven.apache.org/SETTINGS/1.2.0">
+  <!-- <mirror><url>http://CANARY</url></mirror> -->
+  <servers><server><id>one</id><password>CANARY</password></server></servers>
+  <proxies><proxy><host>localhost</host><password>CANARY</password></proxy></proxies>
+  <mirrors>
+    <mirror><id>one</id><mirrorOf>*,!own</mirrorOf><url> http://me:CANARY@{HOST}/a&amp;b
+    </url></mirror>
+    <mirror><id>two</id><url><![CDATA[http://{HOST}/two?CANARY]]></url></mirror>
+  </mirrors>
+  <profiles><profile><id>ours</id><properties><key>CANARY</key></properties>
+    <repositories><repository><url>http://{HOST}/own</url></repository></repositories>
+  </profile></profiles>
+  <activeProfiles><activeProfile>ours</activeProfile></activeProfiles>
+</settings>
+"""
+
+
+def unpack_maven(site):
+    site.home.populate({"maven/bin/mvn": "#!/bin/sh\n", "maven/conf/logging/a": ""})
+    site.env["PATH"] = f"{site.home / 'maven/bin'}:{site.env['PATH']}"
+
+
+@pytest.mark.parametrize("file", [".m2/settings.xml", "maven/conf/settings.xml"])
+def test_mavens_mirrors(site, text, file):
+    unpack_maven(site)
+    host = site.home.write(file, MAVEN_SETTINGS)
+    show = f"cat {host}" if "conf" in file else f"cat ~/{file}"
+    seen = text.sh(show).stdout
+    settings = ElementTree.fromstring(seen)
+    assert [url.text for url in settings.iter("url")] == [
+        f"http://{HOST}/{name}" for name in ("a&b", "two", "own")]
+    assert settings.findtext("mirrors/mirror/mirrorOf") == "*,!own"
+    assert settings.findtext("activeProfiles/activeProfile") == "ours"
+    assert settings.findtext("proxies/proxy/host") == "localhost" and "CANARY" not in seen
+    assert text.sh(show, flags=f"--ro {host}").stdout == MAVEN_SETTINGS
+
+
+def test_maven_finds_no_empty_settings_after_a_grant_or_under_a_deny(site, text):
+    file = site.home.write(".m2/settings.xml", "<settings><servers/></settings>")
+    text.run("true", flags=f"--ro {file}")
+    assert text.sh("cat ~/.m2/settings.xml").stdout == "<settings/>"
+    site.home.write(".m2/settings.xml", MAVEN_SETTINGS)
+    assert text.sh("cat ~/.m2/settings.xml", flags=f"--deny {file}").stdout == "<settings/>"
+
+
+def test_mavens_own_settings_are_named_without_namespaces(site):
+    unpack_maven(site)
+    file = site.home.write("maven/conf/settings.xml", MAVEN_SETTINGS)
+    result = site.repository("a", {"pom.xml": ""}).sh(f"! cat {file}", flags="--net --backend shim")
+    assert "conf/settings.xml' do not apply" in result.notices
 
 
 @pytest.mark.parametrize("place", [
