@@ -70,6 +70,7 @@ core_sources = files(
   'policy/clearance.c',
   'policy/compiler_caches.c',
   'policy/config.c',
+  'policy/connections.c',
   'policy/denials.c',
   'policy/describe.c',
   'policy/environment.c',

@@ -8,6 +8,7 @@
 #include "launch/compiler_cache.h"
 #include "launch/named_paths.h"
 #include "launch/traffic.h"
+#include "launch/withheld.h"
 #include "policy/git_rules.h"
 #include "policy/git_settings.h"
 #include "policy/network.h"
@@ -299,6 +300,7 @@ gboolean launch_task(const Task *task, Report *report, Launched *launched, GErro
 
     for (guint i = 0; i < policy->remarks->len; i++)
         observer_tell(context->observer, NOTICE_WARNING, "%s", (char *)policy->remarks->pdata[i]);
+    withheld_mention_registries(task);
 
     gint64 began = time_now(CLOCK_MONOTONIC);
     gboolean done =

@@ -117,16 +117,36 @@ static gboolean is_in_workspace(const Clues *clues, const char *path)
     return file_stat_at(clues->workspace, path, &(struct stat){0}) || errno != ENOENT;
 }
 
+/* A path among the sources was there at the start, so the command itself has deleted it. */
+static gboolean may_be_lent(const Task *task, const char *host)
+{
+    const Policy *policy = task->policy;
+    const char *path = path_below(host, policy->checkout);
+    return task->sources && !path_has_git(path) && !scope_is_hidden(policy->scope, path) &&
+           !scope_is_input(policy->scope, path) &&
+           !entry_if_attached(tree_find(task->sources->tree, path)) &&
+           host_path_type(policy, host) && !is_build_product(path);
+}
+
+Remedy *remedy_for_ignored_settings(const Clues *clues, const char *host)
+{
+    const Policy *policy = clues->task->policy;
+    const char *path = path_below(host, policy->checkout);
+    if (access(host, F_OK) < 0 || is_in_workspace(clues, path) || !may_be_lent(clues->task, host))
+        return NULL;
+    Remedy *remedy = remedy_new(
+        add_flag(policy, "--input", host, TRUE),
+        "git ignores '%s', so its settings do not apply and public registries may be used", path);
+    remedy->ignored = g_strdup(path);
+    return remedy;
+}
+
 static Remedy *for_ignored(const Clues *clues, const Clue *clue, const char *host)
 {
     const Task *task = clues->task;
     const Policy *policy = task->policy;
     const char *path = path_below(host, policy->checkout);
-    /* A path among the sources was there at the start, so the command itself has deleted it. */
-    if (!task->sources || path_has_git(path) || scope_is_hidden(policy->scope, path) ||
-        scope_is_input(policy->scope, path) ||
-        entry_if_attached(tree_find(task->sources->tree, path)) || !host_path_type(policy, host) ||
-        is_build_product(path))
+    if (!may_be_lent(task, host))
         return NULL;
     /* Suggest the outermost missing directory, which brings the file's neighbours too. */
     g_autofree char *lent = g_strdup(path);

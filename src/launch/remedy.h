@@ -17,3 +17,6 @@ Remedy *remedy_for_lost(const Task *task, const char *written);
 
 void remedy_free(Remedy *remedy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remedy, remedy_free)
+
+/* For a package manager's settings at this path of the checkout; NULL unless they are withheld. */
+Remedy *remedy_for_ignored_settings(const Clues *clues, const char *host);

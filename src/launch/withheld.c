@@ -7,6 +7,9 @@
 #include "base/text.h"
 #include "launch/remedy.h"
 #include "policy/compiler_caches.h"
+#include "policy/network.h"
+#include "policy/presets.h"
+#include "policy/tool_files.h"
 
 #define TOLD_FILE "hints"
 
@@ -87,6 +90,25 @@ static void mention_outlived(const Task *task, const GPtrArray *all)
                       "background processes were ended with the command: %s; start and use them "
                       "in one run, or wait for them",
                       names->str);
+}
+
+void withheld_mention_registries(const Task *task)
+{
+    const Policy *policy = task->policy;
+    if (!policy_is_online(policy) || policy->hermetic || !task->view.root)
+        return;
+    g_auto(Clues) clues = clues_new(task);
+    g_auto(GStrv) names = presets_list("registries", "project_files");
+    g_autoptr(GPtrArray) dirs = tool_files_list_dirs(policy);
+    for (guint i = 0; i < dirs->len && path_below(dirs->pdata[i], policy->checkout); i++) {
+        for (char **name = names; *name; name++) {
+            g_autofree char *host = path_join(dirs->pdata[i], *name);
+            g_autoptr(Remedy) remedy = remedy_for_ignored_settings(&clues, host);
+            if (remedy && is_confirmed(task, remedy))
+                observer_tell(task->context->observer, NOTICE_WARNING, "%s; %s", remedy->cause,
+                              remedy->cure);
+        }
+    }
 }
 
 void withheld_mention(const Task *task, const Ending *ending, const Sighting *sighting)

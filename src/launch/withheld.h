@@ -6,4 +6,7 @@
 
 #include "launch/task.h"
 
+/* Before a command with a network: warns of a project's own registries that git ignores. */
+void withheld_mention_registries(const Task *task);
+
 void withheld_mention(const Task *task, const Ending *ending, const Sighting *sighting);

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/compiler_caches.h"
+#include "policy/connections.h"
 #include "policy/denials.h"
 #include "policy/environment.h"
 #include "policy/expressible.h"
@@ -49,6 +50,7 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->to_create = strings_new();
     policy->missing = strings_new();
     policy->remarks = strings_new();
+    policy->certificates = strings_new();
     policy->follows = strings_new();
     policy->scope = scope_new();
     policy->clearance = clearance_new(LABEL_PUBLIC);
@@ -221,6 +223,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
     search_path_add_linked(policy);
     second_place_add_rules(policy, settings);
     registries_complete(policy);
+    connections_complete(policy);
     /* Denials look for every path at which a file shows, so rules that have no effect are removed
      * first. */
     rules_rank(policy->rules, policy->idle);

@@ -24,6 +24,7 @@ void policy_free(Policy *policy)
     g_ptr_array_unref(policy->to_create);
     g_ptr_array_unref(policy->missing);
     g_ptr_array_unref(policy->remarks);
+    g_ptr_array_unref(policy->certificates);
     g_ptr_array_unref(policy->follows);
     scope_free(policy->scope);
     g_free(policy->net);

@@ -84,6 +84,8 @@ typedef struct {
     GPtrArray *to_create; /* berth's own directories on the host, which must exist to be masked */
     GPtrArray *missing;   /* read-write grants, to be made as directories when the command starts */
     GPtrArray *remarks;   /* for the user, on what does not show or apply as it was asked to */
+    /* The files of certificates that the user's settings name. */
+    GPtrArray *certificates;
     Scope *scope;
     const Backend *backend;
     gboolean live;

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/address.h"
+#include "policy/connections.h"
 #include "policy/environment.h"
 #include "policy/network.h"
 #include "policy/presets.h"
@@ -49,6 +50,22 @@ static gboolean is_idle_proxy(const Policy *policy, const char *name)
     return text_matches_any(lower, globs);
 }
 
+/* The run has neither the user's home nor the variable in "${NAME}/x" or Maven's "${env.NAME}/x".
+ * Only a variable that holds an address is filled in, since any other may be a token. */
+static char *expand(const char *value)
+{
+    if (g_str_has_prefix(value, "~/"))
+        return g_strconcat(g_get_home_dir(), value + 1, NULL);
+    const char *end = g_str_has_prefix(value, "${") ? strchr(value, '}') : NULL;
+    if (!end)
+        return g_strdup(value);
+    const char *start = value + strlen(g_str_has_prefix(value, "${env.") ? "${env." : "${");
+    g_autofree char *name = g_strndup(start, strcspn(start, ":-?}"));
+    const char *address = g_getenv(name);
+    return address && strstr(address, "://") ? g_strconcat(address, end + 1, NULL)
+                                             : g_strdup(value);
+}
+
 /* The part of `value` that the keys name, or NULL. The items of an array have the array's path. */
 static json_t *filter_value(const Filter *filter, json_t *value, const char *path)
 {
@@ -67,7 +84,10 @@ static json_t *filter_value(const Filter *filter, json_t *value, const char *pat
         return NULL;
     if (!json_is_string(value))
         return json_incref(value);
-    g_autofree char *stripped = strip(filter, json_string_value(value));
+    g_autofree char *expanded = expand(json_string_value(value));
+    g_autofree char *stripped = strip(filter, expanded);
+    if (*stripped == '/' && connections_is_certificate_setting(path))
+        strings_add_once(filter->policy->certificates, stripped);
     return json_string(stripped);
 }
 
@@ -101,6 +121,22 @@ static void warn_of_loss(Policy *policy, const char *file, const char *reason)
                     file, reason);
 }
 
+/* The file that one of these settings leads to, as npm's "prefix" does; or NULL. */
+static char *find_named_file(const char *group, json_t *settings)
+{
+    g_auto(GStrv) items = presets_list(group, "named_files");
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
+        const char *value = json_get_string(settings, pair[0]);
+        if (!*value)
+            continue;
+        g_autoptr(GString) place = g_string_new(value);
+        g_string_replace(g_string_append(place, pair[1]), "${HOME}", "~", 1);
+        return tool_files_find(place->str, NULL);
+    }
+    return NULL;
+}
+
 /* What is carried of a host's file, or NULL. */
 static json_t *read_file(Policy *policy, const char *group, const char *format, const char *file)
 {
@@ -110,6 +146,9 @@ static json_t *read_file(Policy *policy, const char *group, const char *format, 
         warn_of_loss(policy, file, error->message);
         return NULL;
     }
+    g_autofree char *named = find_named_file(group, all);
+    g_autoptr(json_t) weaker = named ? tool_files_read(format, named, NULL) : NULL;
+    json_object_update_missing(all, weaker);
     g_auto(GStrv) keys = presets_list(group, "keys");
     Filter filter = {.policy = policy, .group = group, .source = file, .all = all, .keys = keys};
     return filter_value(&filter, all, "");
@@ -136,6 +175,19 @@ static void place_file(Policy *policy, const char *group, const char *text, cons
         resolve_to_path(host);
 }
 
+/* A variable that the user has set overrides the file. */
+static void set_variables(Policy *policy, const char *group, json_t *settings, const char *origin)
+{
+    g_autofree char *signs = presets_text(group, "checkout_files");
+    if (signs && !tool_files_in_checkout(policy, group))
+        return;
+    for (void *at = json_object_iter(settings); at; at = json_object_iter_next(settings, at)) {
+        const char *name = json_object_iter_key(at), *own = g_getenv(name);
+        if (!own || !*own)
+            environment_set(policy, name, json_string_value(json_object_iter_value(at)), origin);
+    }
+}
+
 static void add_files(Policy *policy, const char *group, const char *format, const char *origin)
 {
     g_autoptr(GPtrArray) files = list_files(policy, group);
@@ -148,10 +200,8 @@ static void add_files(Policy *policy, const char *group, const char *format, con
         if (kept && json_object_update_recursive(settings, kept) == 0)
             last = files->pdata[i];
     }
-    if (g_str_equal(format, "env")) {
-        for (void *at = json_object_iter(settings); at; at = json_object_iter_next(settings, at))
-            environment_set(policy, json_object_iter_key(at),
-                            json_string_value(json_object_iter_value(at)), origin);
+    if (last && g_str_equal(format, "env")) {
+        set_variables(policy, group, settings, origin);
     } else if (last) {
         g_autofree char *text = tool_files_format(format, settings);
         place_file(policy, group, text, last);
@@ -183,6 +233,9 @@ static void add_prefix_file(Policy *policy, const char *group, const char *file)
 {
     const Rule *above = rules_find(policy->rules, file);
     if ((above && above->kind != RULE_SCRATCH) || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        return;
+    g_autoptr(GPtrArray) carried = list_files(policy, group);
+    if (strings_contain(carried, file))
         return;
     g_autofree char *format = presets_text(group, "format");
     g_autoptr(json_t) kept = read_file(policy, group, format, file);

@@ -43,7 +43,11 @@ char *tool_files_find(const char *places, const char *root)
 {
     g_auto(GStrv) each = g_strsplit(places, "|", -1);
     for (char **place = each; *place; place++) {
-        g_autofree char *path = tool_files_expand(*place, root);
+        const char *named = **place == '$' && !strchr(*place, '/') ? g_getenv(*place + 1) : NULL;
+        if (g_strcmp0(named, "/dev/null") == 0)
+            return NULL;
+        g_autofree char *path =
+            named ? g_canonicalize_filename(named, NULL) : tool_files_expand(*place, root);
         if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return g_steal_pointer(&path);
     }
@@ -179,14 +183,20 @@ static char *unquote(char *word, const char *comments)
     return end ? word + 1 : g_strchomp(word);
 }
 
-/* A key and a value on each line. In an npmrc, what follows a [section] is no setting. */
+/* A key and a value on each line. In an npmrc, a key alone is true, and what follows a [section] is
+ * no setting. */
 static json_t *parse_pairs(GStrv lines, const char *separators, const char *comments)
 {
     json_t *settings = json_object();
     for (char **line = lines; *line && *g_strstrip(*line) != '['; line++) {
         char *value = *line + strcspn(*line, separators);
-        if (!*value || strchr("#;", **line))
+        if (strchr("#;", **line))
             continue;
+        if (!*value) {
+            if (*separators == '=' && *comments)
+                json_object_set_new(settings, unquote(*line, comments), json_string("true"));
+            continue;
+        }
         *value++ = '\0';
         const char *key = unquote(*line, "");
         json_object_set_new(settings, key, json_string(unquote(value, comments)));

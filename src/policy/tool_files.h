@@ -12,7 +12,8 @@ char *tool_files_expand(const char *place, const char *root);
 /* The first of a preset group's `root` places that is set, if it is a directory. */
 char *tool_files_find_root(const char *group);
 
-/* The first file that exists of `places`, which are separated by "|". */
+/* The first file that exists of `places`, which are separated by "|". A variable that names the
+ * file may be relative, or be /dev/null for none at all. */
 char *tool_files_find(const char *places, const char *root);
 
 /* The working directory on the host and each one above it, the nearest first. */

@@ -99,8 +99,9 @@ def test_hosts_settings_and_other_wrappers_stay_out(site, project):
     site.home.write(".config/ccache/ccache.conf", "remote_storage = file:/canary\n")
     env = {"CCACHE_REMOTE_STORAGE": "file:/canary", "SCCACHE_WEBDAV_TOKEN": "canary",
            "RUSTC_WRAPPER": "canary", "CMAKE_CXX_COMPILER_LAUNCHER": "canary",
-           "CMAKE_C_COMPILER_LAUNCHER": "ccache"}
+           "CMAKE_C_COMPILER_LAUNCHER": "ccache", "CCACHE_DISABLE": "1"}
     seen = project.sh("env; ccache --show-config", env=env).stdout
+    assert "disable = true" in seen
     assert "canary" not in seen and "CMAKE_C_COMPILER_LAUNCHER=ccache\n" in seen
 
 

@@ -34,6 +34,60 @@ def test_npm_and_pip(site, text, backend):
     assert_no_token(text, flags)
 
 
+def test_npms_other_spellings(site, text):
+    site.home.populate({
+        ".npmrc": "ignore-scripts\nprefix=~/global\n@a:registry=${FEED}/a\n@b:registry=${KEY}\n",
+        "global/etc/npmrc": f"registry=http://{HOST}/global\n_auth=CANARY\n@a:registry=weaker\n",
+        "node/bin/node": "", "node/etc/npmrc": f"registry=http://{HOST}/node\n_auth=CANARY\n"})
+    env = {"FEED": f"http://me:CANARY@{HOST}", "KEY": "CANARY",
+           "PATH": f"{site.env['PATH']}:{site.home / 'node/bin'}"}
+    seen = text.sh(f"cat ~/.npmrc {site.home / 'node/etc/npmrc'}", env=env).stdout
+    assert seen.split() == [
+        "ignore-scripts=true", f"@a:registry=http://{HOST}/a", "@b:registry=${KEY}",
+        f"registry=http://{HOST}/global", f"registry=http://{HOST}/node"]
+
+
+def test_file_that_a_variable_names_replaces_the_users(site, text):
+    site.home.write(".config/pip/pip.conf", f"[global]\nindex-url=http://{HOST}/user\n")
+    site.root.write("pip.conf", f"[global]\nextra-index-url=http://{HOST}/named\n")
+    show = "cat ~/.pip/pip.conf || true"
+    assert text.sh(show, env={"PIP_CONFIG_FILE": "/dev/null"}).stdout == ""
+    seen = text.sh(show, env={"PIP_CONFIG_FILE": "../pip.conf"}).stdout
+    assert "/named" in seen and "/user" not in seen
+
+
+def test_projects_ignored_settings_are_named(site):
+    a = site.repository("a", {".gitignore": ".npmrc\n", ".yarnrc": "", "sub/file": ""})
+    a.write(".npmrc", f"registry=http://{HOST}\n")
+    assert a.run("true", cwd="sub", flags="--net").notices.endswith("add --input ../.npmrc")
+    assert a.run("true", flags="--net --input .npmrc").notices == ""
+
+
+def test_certificates_come_in_unless_a_key_is_with_them(site, text):
+    certificate = "-----BEGIN CERTIFICATE-----\n"
+    site.home.populate({".npmrc": "cafile=~/npm.pem\n", "npm.pem": certificate,
+                        "ca.pem": certificate, "both.pem": certificate + "PRIVATE KEY"})
+    env = {"SSL_CERT_FILE": str(site.home / "ca.pem"), "PIP_CERT": str(site.home / "both.pem")}
+    result = text.sh("cat $SSL_CERT_FILE $(cut -d= -f2 ~/.npmrc); test ! -e $PIP_CERT",
+                     flags="--net", env=env)
+    assert result.stdout == certificate * 2 and "both.pem" in result.notices
+
+
+def test_proxy_with_a_login_is_named(text):
+    env = {"https_proxy": f"http://me:CANARY@{HOST}"}
+    result = text.run("env", flags="--net", env=env)
+    assert "--env https_proxy" in result.notices and "CANARY" not in result.stdout + result.stderr
+    assert text.run("true", flags="--net --env https_proxy", env=env).notices == ""
+
+
+def test_gos_build_settings_apply_to_a_go_project(site, text):
+    site.home.write(".config/go/env", "GOFLAGS=-tags=file\nCGO_ENABLED=0\n")
+    show, env = "echo $GOFLAGS $CGO_ENABLED", {"GOFLAGS": "-tags=own"}
+    assert text.sh(show).stdout == "\n"
+    text.write("go.mod", "")
+    assert text.sh(show, env=env).stdout == "-tags=own 0\n"
+
+
 def test_granted_file_brings_its_token(site, text):
     file = site.home.write(".npmrc", f"registry=http://{HOST}/\n_auth=CANARY\n")
     assert "CANARY" in text.sh("cat ~/.npmrc", flags=f"--ro {file}").stdout
