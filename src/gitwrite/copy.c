@@ -69,6 +69,34 @@ static gboolean put_stand_in(const Copy *copy, GError **error)
     return whole && put(copy, "index", whole, 0644, error);
 }
 
+static void append_literal_rules(GString *rules, const GPtrArray *paths)
+{
+    for (guint i = 0; i < paths->len; i++) {
+        g_string_append(rules, "\n/");
+        for (const char *at = paths->pdata[i]; *at; at++) {
+            if (strchr("\\*?[ ", *at))
+                g_string_append_c(rules, '\\');
+            g_string_append_c(rules, *at == '\n' ? '?' : *at);
+        }
+    }
+}
+
+/* `git add -A` would fail on the mask of a denied path, and would take in a volume's files. */
+static gboolean put_excludes(const Copy *copy, GError **error)
+{
+    const Scope *scope = copy->policy->scope;
+    if (scope->withheld->len + scope->covered->len == 0)
+        return TRUE;
+    GBytes *usual = g_hash_table_lookup(copy->sources->made, ".git/info/exclude");
+    gsize size = 0;
+    const char *data = usual ? g_bytes_get_data(usual, &size) : NULL;
+    g_autoptr(GString) rules = g_string_new_len(data, (gssize)size);
+    append_literal_rules(rules, scope->withheld);
+    append_literal_rules(rules, scope->covered);
+    g_string_append_c(rules, '\n');
+    return put_text(copy, "info/exclude", rules->str, 0644, error);
+}
+
 static gboolean put_stash(const Copy *copy, GError **error)
 {
     g_autoptr(GPtrArray) stash = host_list_stash(copy->host, error);
@@ -193,6 +221,6 @@ gboolean git_copy_make(const Host *host, const Policy *policy, const Sources *so
     if (second < 0)
         return error_errno(error, "cannot create '%s'", dir);
     Copy copy = {.host = host, .policy = policy, .sources = sources, .dirs = {first, second}};
-    return put_stand_in(&copy, error) && put_stash(&copy, error) && put_merge_files(&copy, error) &&
-           put_config(&copy, error);
+    return put_stand_in(&copy, error) && put_excludes(&copy, error) && put_stash(&copy, error) &&
+           put_merge_files(&copy, error) && put_config(&copy, error);
 }

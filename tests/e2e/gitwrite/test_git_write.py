@@ -57,6 +57,14 @@ def test_commit_in_a_worktree(text):
     assert not list(text.site.root.path.glob("store/git/*"))
 
 
+def test_masks_of_denied_paths_are_not_added(text):
+    text.write(".git/info/exclude", "mine")
+    text.write("keys/k", "secret\n")
+    result = write(text, "echo x | tee mine >new; git add -A && git commit -qm inside",
+                   "--deny secret --deny keys --deny 'not there '")
+    assert text.git("show", "--format=", "--name-only") == "new" and "dropped" not in result.notices
+
+
 def test_hint_names_the_flag_and_the_key_needs_trust(text):
     assert "add --git-write" in text.sh(COMMIT, status=128).stderr
     assert "add --git-write" in text.run("git", "stash", status=FAILURE).stderr
