@@ -288,8 +288,10 @@ static gboolean is_repository_there(const GitWrite *self)
     return root >= 0 && store_checkout_is_at(self->context.store, root);
 }
 
-json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete)
+json_t *git_write_finish(GitWrite *self, const Checkout *checkout, const char *hold,
+                         gboolean *is_complete)
 {
+    self->context.checkout = self->host->checkout = checkout;
     g_auto(GitOutcome) outcome = git_outcome_new();
     g_autoptr(GError) cause = NULL;
     gboolean is_there = is_repository_there(self);
@@ -328,7 +330,8 @@ static void recover(const GitWriteContext *context, const char *run)
         return;
     self->is_recovered = TRUE;
     if ((self->host = host_open(context->checkout, NULL)))
-        json_decref(git_write_finish(self, "an earlier run did not finish", &(gboolean){TRUE}));
+        json_decref(git_write_finish(self, context->checkout, "an earlier run did not finish",
+                                     &(gboolean){TRUE}));
 }
 
 void git_write_recover(const GitWriteContext *context)

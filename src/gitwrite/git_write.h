@@ -39,8 +39,10 @@ void git_write_observe(GitWrite *self, Sighting *sighting, const char **head);
 
 /* Moves what may move, saves the rest, and tells the user. If `hold` is not NULL, it says why
  * nothing may move, and everything is saved. Returns the report's field, and clears *is_complete if
- * something failed or, without `hold`, if something that usually moves did not. */
-json_t *git_write_finish(GitWrite *self, const char *hold, gboolean *is_complete);
+ * something failed or, without `hold`, if something that usually moves did not. `checkout` is the
+ * context's, at its present path. */
+json_t *git_write_finish(GitWrite *self, const Checkout *checkout, const char *hold,
+                         gboolean *is_complete);
 
 void git_write_free(GitWrite *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GitWrite, git_write_free)

@@ -73,14 +73,16 @@ static gboolean start_git_if_asked(const Task *task, GitWrite **git, GError **er
 }
 
 /* If a branch moved without its files, the checkout would seem to revert the new commits. */
-static void finish_git(const Task *task, const CommandEnd *end, Report *report, Outcome *outcome)
+static void finish_git(const Task *task, const Checkout *checkout, const CommandEnd *end,
+                       Report *report, Outcome *outcome)
 {
     const char *hold = end->was_killed ? "the command was killed"
                        : !settings_boolean(task->context->settings, KEY_WRITE_BACK)
                            ? "write-back is off"
                        : !outcome->is_complete ? "not all files were written back"
                                                : NULL;
-    report_set(report, "git_write", git_write_finish(task->git, hold, &outcome->is_complete));
+    report_set(report, "git_write",
+               git_write_finish(task->git, checkout, hold, &outcome->is_complete));
 }
 
 /* A workspace in which the command could not be started is still worth keeping. */
@@ -104,7 +106,7 @@ static gboolean launch_and_finish(Workspace *workspace, ShareRequest *share_requ
     gboolean finished = workspace_finish(workspace, share_request, &end, &outcome->is_complete,
                                          launched ? error : NULL);
     if (task->git)
-        finish_git(task, &end, report, outcome);
+        finish_git(task, workspace_checkout(workspace), &end, report, outcome);
     outcome->is_complete &= !workspace_had_conflicts(workspace);
     return finished && launched;
 }

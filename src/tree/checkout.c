@@ -112,6 +112,29 @@ Checkout *checkout_find(const char *dir, GError **error)
     return checkout;
 }
 
+static gboolean leads_to(const char *path, int dir)
+{
+    struct stat named, held;
+    return lstat(path, &named) == 0 && fstat(dir, &held) == 0 && named.st_dev == held.st_dev &&
+           named.st_ino == held.st_ino;
+}
+
+Checkout *checkout_find_moved(const Checkout *checkout, int root)
+{
+    if (leads_to(checkout->root, root))
+        return NULL;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", root);
+    g_autofree char *path = file_read_link_at(AT_FDCWD, link);
+    if (!path || !leads_to(path, root))
+        return NULL;
+    Checkout *moved = checkout->git_dir ? checkout_open(path) : g_new0(Checkout, 1);
+    if (moved) {
+        text_replace(&moved->root, path);
+        moved->empty_git_dir = g_strdup(checkout->empty_git_dir);
+    }
+    return moved;
+}
+
 void checkout_free(Checkout *checkout)
 {
     g_free(checkout->root);

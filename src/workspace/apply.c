@@ -67,17 +67,49 @@ static void drop_bytecode(Apply *apply, const char *path)
     }
 }
 
+/* Whether a running command has written a source or a result at `path` since the last collect.
+ * Such a file is left for the next collect to find, and so meets the usual conflict rule. */
+static gboolean is_overtaken(const Stage *stage, const char *path, Role role)
+{
+    if (!stage->is_shared || (role != ROLE_SOURCE && role != ROLE_RESULT))
+        return FALSE;
+    g_autofree char *in_layer = path_join("workspace", path);
+    const Entry *before = tree_find(stage->tree, path);
+    const char *name;
+    auto_fd int parent = file_open_parent_at(stage->layer, in_layer, &name);
+    Entry now = {0};
+    return parent >= 0 && !entry_is_directory(before) &&
+           entry_read_at(&now, parent, name, before) && entry_is_file(&now) &&
+           now.kind != ENTRY_SYMLINK && !(before && hash_equal(&now.hash, &before->hash));
+}
+
+/* Makes `entry` say what the stage's tree has said until now. */
+static void leave_as_listed(const Stage *stage, Entry *entry)
+{
+    const Entry *before = tree_find(stage->tree, entry->path);
+    const char *path = entry->path;
+    *entry = before ? *before : (Entry){.kind = ENTRY_NONE};
+    entry->path = path;
+    entry->stat.ctime = 0;
+}
+
 static gboolean remove_entry(Apply *apply, const Entry *entry, GError **error)
 {
     const char *name;
     note_parent(apply, entry->path, FALSE);
     auto_fd int parent = stage_open_parent(apply->stage, entry->path, &name);
-    if (parent < 0 || faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+    if (parent < 0 || faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0 ||
+        is_overtaken(apply->stage, entry->path, entry->role))
         return TRUE;
     note_parent(apply, entry->path, TRUE);
     drop_bytecode(apply, entry->path);
     /* Another run may go on filling a directory, as it could a plain one. */
-    return dir_remove_at(parent, name) || (errno == ENOTEMPTY && apply->stage->is_shared) ||
+    gboolean is_shared = apply->stage->is_shared;
+    gboolean only_if_empty =
+        is_shared && entry->kind == ENTRY_DIRECTORY && entry->role == ROLE_SOURCE;
+    return (only_if_empty ? unlinkat(parent, name, AT_REMOVEDIR) == 0
+                          : dir_remove_at(parent, name)) ||
+           (is_shared && (errno == ENOTEMPTY || errno == ENOTDIR || errno == ENOENT)) ||
            error_errno(error, "cannot remove '%s' from the workspace", entry->path);
 }
 
@@ -125,6 +157,11 @@ static gboolean write_file(const Apply *apply, Entry *entry, gint64 mtime, GErro
     if (!sources_write_at(apply->supply->sources, entry, apply->supply->inward, dir, id ? id : name,
                           error))
         return FALSE;
+    if (is_overtaken(stage, entry->path, entry->role)) {
+        leave_as_listed(stage, entry);
+        dir_remove_at(dir, id);
+        return TRUE;
+    }
     if (entry->kind == ENTRY_NONE)
         return dir_remove_at(parent, name) || error_errno(error, "cannot remove '%s'", entry->path);
     if (!file_set_mtime_at(dir, id ? id : name, mtime) ||

@@ -14,6 +14,7 @@ typedef struct {
 } Supply;
 
 /* Takes over `wanted`, from merge_trees(), and makes it the stage's tree. An entry that was written
- * keeps FLAG_FRESH, and is corrected if the checkout has changed since it was scanned. Returns once
- * the filesystem's clock has passed every time in the stage. */
+ * keeps FLAG_FRESH, and is corrected if the checkout has changed since it was scanned. A file that
+ * a running command has just written stays. Returns once the filesystem's clock has passed every
+ * time in the stage. */
 gboolean apply_tree(Stage *stage, Tree *wanted, const Supply *supply, GError **error);

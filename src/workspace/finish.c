@@ -35,6 +35,16 @@ static void update_manifest(const Workspace *self, const CommandEnd *end, const 
         draft->made = time_now(CLOCK_REALTIME);
 }
 
+static void find_checkout(Workspace *self)
+{
+    Checkout *moved = checkout_find_moved(self->checkout, self->sources->root);
+    if (!moved)
+        return;
+    g_clear_pointer(&self->moved, checkout_free);
+    self->checkout = self->moved = moved;
+    text_replace(&self->store->checkout_root, moved->root);
+}
+
 gboolean workspace_resume(Workspace *self, GError **error)
 {
     if (!workspace_dir_take_turn(self->dir, error))
@@ -42,6 +52,7 @@ gboolean workspace_resume(Workspace *self, GError **error)
                    ? error_prefix(
                          error, "the store was deleted during the run, so nothing is written back")
                    : FALSE;
+    find_checkout(self);
     if (self->dir->generation != self->generation) {
         if (!stage_reload(self->stage, error))
             return FALSE;
@@ -66,7 +77,7 @@ static gboolean take_over(Workspace *self, GError **error)
 {
     gboolean was_followed = self->follower != 0;
     Following following = workspace_stop_following(self);
-    self->had_conflicts = following == FOLLOWING_CONFLICTS;
+    self->conflicts += following == FOLLOWING_CONFLICTS;
     if (!workspace_resume(self, error))
         return FALSE;
     if (following == FOLLOWING_DIED) {

@@ -15,6 +15,7 @@ typedef enum {
 struct Workspace {
     Store *store;
     const Checkout *checkout;
+    Checkout *moved; /* owns `checkout` once that has been moved during the run; else NULL */
     Observer *observer;
     WorkspaceUse use;
     char *kept;
@@ -39,9 +40,9 @@ struct Workspace {
     GPtrArray *watched;  /* or NULL */
     char *new_lock;      /* a package lock file that has changed since the last install, or NULL */
     char *advice;        /* as in a Choice */
-    gboolean had_conflicts; /* a round of --follow met a conflict */
-    pid_t follower;         /* the follower's process id, or 0 */
-    int leash;              /* the follower ends when this descriptor is closed */
+    guint conflicts;     /* not 0 if joining, or a round of --follow, met a conflict */
+    pid_t follower;      /* the follower's process id, or 0 */
+    int leash;           /* the follower ends when this descriptor is closed */
 };
 
 /* open.c */
@@ -103,7 +104,8 @@ Effects *workspace_catch_up(const Sync *sync, GError **error);
 
 /* finish.c */
 
-/* Takes the turn again, and reads what other runs changed during their turns. */
+/* Takes the turn again, and reads what other runs changed during their turns. Finds the checkout
+ * again if it has been moved. */
 gboolean workspace_resume(Workspace *self, GError **error);
 
 /* follower.c */

@@ -71,10 +71,28 @@ static void doom(Merging *self, const char *dir, gboolean is_cleaning)
     self->is_cleaning = is_cleaning;
 }
 
+/* Whether a command's change that is about to be replaced would have met the user's at a sync out.
+ */
+static gboolean is_conflict(const MergeInput *input, const Sides *sides)
+{
+    const Entry *held = sides->held, *synced = sides->synced;
+    if (!input->is_shared || !input->writes_back || is_same(held, synced))
+        return FALSE;
+    if (!held)
+        return entry_is_file(synced) && synced->role == ROLE_SOURCE;
+    return entry_is_file(held) && (held->role == ROLE_SOURCE ||
+                                   (held->role == ROLE_RESULT && !entry_is_replaceable(held) &&
+                                    entry_is_file(synced) && entry_is_file(sides->host)));
+}
+
 /* Every output that is dropped from a workspace which stays in use passes through here. */
 static void discard(Merging *self, const Sides *sides)
 {
     const Entry *held = sides->held;
+    if (is_conflict(self->input, sides)) {
+        g_ptr_array_add(self->merge.conflicts, (char *)(held ? held : sides->synced)->path);
+        return;
+    }
     if (!held || self->input->is_adopted ||
         (held->kind == ENTRY_DIRECTORY && !entry_has(held, FLAG_UNIT)))
         return;
@@ -239,10 +257,11 @@ static void settle_directories(Tree *wanted)
 Merge merge_trees(const MergeInput *input)
 {
     g_autoptr(GHashTable) emptied = find_emptied(input);
-    Merging self = {
-        .input = input,
-        .merge = {.wanted = tree_new_beside(input->held), .only_copies = g_ptr_array_new()},
-        .emptied = emptied};
+    Merging self = {.input = input,
+                    .merge = {.wanted = tree_new_beside(input->held),
+                              .only_copies = g_ptr_array_new(),
+                              .conflicts = g_ptr_array_new()},
+                    .emptied = emptied};
     tree_reserve(self.merge.wanted, MAX(tree_size(input->held), tree_size(input->host)));
     TreeWalk walk = {.trees = {input->held, input->synced, input->host}};
     for (const char *path; (path = tree_walk_next(&walk));) {
@@ -272,4 +291,5 @@ void merge_clear(Merge *merge)
 {
     g_clear_pointer(&merge->wanted, tree_free);
     g_clear_pointer(&merge->only_copies, g_ptr_array_unref);
+    g_clear_pointer(&merge->conflicts, g_ptr_array_unref);
 }

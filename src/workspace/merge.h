@@ -12,7 +12,8 @@ typedef struct {
     const Tree *synced;
     const Tree *host;
     const Scope *scope;
-    gboolean is_shared; /* other runs are at work, so their changes to sources stay */
+    gboolean is_shared;   /* other runs are at work, so their changes to sources stay */
+    gboolean writes_back; /* with `is_shared`: their changes are meant to reach the checkout */
     /* `held` is a snapshot's tree, so no file in it exists only in this checkout. */
     gboolean is_adopted;
     gboolean
@@ -27,10 +28,12 @@ typedef struct {
      * with FLAG_REWRITE too is an output that may be older than the sources beside it. */
     Tree *wanted;
     GPtrArray *only_copies; /* the entries of `held` that are dropped and exist nowhere else */
+    /* With `writes_back`: the paths at which the user's change replaces a command's. They are not
+     * in `only_copies`. */
+    GPtrArray *conflicts;
     /* A directory that the user deleted, whose intermediates go too; or NULL. */
     const char *cleaned;
     const char *lost; /* a damaged output that the checkout does not have; or NULL */
-
 } Merge;
 
 Merge merge_trees(const MergeInput *input);

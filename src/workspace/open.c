@@ -68,6 +68,7 @@ void workspace_free(Workspace *self)
     g_clear_pointer(&self->own, workspace_dir_free);
     g_clear_pointer(&self->synced, tree_free);
     g_clear_pointer(&self->synced_saved, g_bytes_unref);
+    g_clear_pointer(&self->moved, checkout_free);
     g_free(self->kept);
     g_free(self->new_lock);
     g_free(self->advice);
@@ -239,6 +240,11 @@ WorkspaceView workspace_view(const Workspace *self)
                            .holds = &self->stage->draft->holds};
 }
 
+const Checkout *workspace_checkout(const Workspace *self)
+{
+    return self->checkout;
+}
+
 gboolean workspace_has_written(const Workspace *self)
 {
     return self->has_written;
@@ -246,5 +252,5 @@ gboolean workspace_has_written(const Workspace *self)
 
 gboolean workspace_had_conflicts(const Workspace *self)
 {
-    return self->had_conflicts;
+    return self->conflicts > 0;
 }

@@ -165,7 +165,11 @@ static gboolean bring_in(Rounds *self, Round *round, GError **error)
     Sync sync = make_sync(self);
     g_autoptr(Tree) held = tree_copy(stage->tree);
     stage->touched = FALSE;
-    gboolean done = sync_in(&sync, (MergeInput){0}, error);
+    gboolean done = sync_in(&sync, (MergeInput){0}, &self->conflicts, error);
+    /* The command may have written a file unheard, as through a mapping, and so kept the user's
+     * out. */
+    round->is_postponed =
+        round->is_quiet_inside && sync_has_news(workspace->synced, self->sources->tree);
     if (done && !stage->touched)
         return TRUE;
     round->has_carried = TRUE;
@@ -177,7 +181,6 @@ static gboolean bring_in(Rounds *self, Round *round, GError **error)
 
 static gboolean carry(Rounds *self, Round *round, GError **error)
 {
-
     if (!round->is_quiet_inside && !carry_out(self, round, error))
         return FALSE;
     dir_watch_read(self->outside);
@@ -197,6 +200,7 @@ gboolean round_make(Rounds *self, Round *round, GError **error)
         workspace_dir_end_turn(dir);
         return FALSE;
     }
+    text_replace(&self->outside->root, workspace->checkout->root);
     /* Another run may have synced files that the last scan did not see. */
     if (dir->generation != generation)
         g_clear_pointer(&self->sources, sources_free);

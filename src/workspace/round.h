@@ -21,7 +21,7 @@ typedef struct {
     gboolean must_scan;       /* scan even if the watch reported nothing */
     gboolean is_quiet_inside; /* the command is known to have changed no source and no result */
     gboolean has_carried;
-    gboolean is_postponed; /* the ignore rules were changing, so nothing came in */
+    gboolean is_postponed; /* not all could come in, so a full round has to follow */
 } Round;
 
 Rounds rounds_new(Workspace *workspace, DirWatch *outside);

@@ -124,7 +124,8 @@ static gboolean bring_in(Workspace *self, const Choice *choice, const ShareReque
     gboolean must_look =
         how.is_adopted || (self->standing == STANDING_JOINED &&
                            (how.set_aside || sync_has_news(self->synced, self->sources->tree)));
-    return (!must_look || catch_up(self, &sync, error)) && sync_in(&sync, how, error);
+    return (!must_look || catch_up(self, &sync, error)) &&
+           sync_in(&sync, how, &self->conflicts, error);
 }
 
 static void note_share_request(Workspace *self, const ShareRequest *share_request)

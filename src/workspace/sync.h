@@ -18,8 +18,14 @@ typedef struct {
 /* Whether the checkout differs from the synced list. */
 gboolean sync_has_news(const Tree *synced, const Tree *host);
 
-/* Brings the checkout's changes in. `how` needs no trees and no scope. */
-gboolean sync_in(const Sync *self, MergeInput how, GError **error);
+/* Brings the checkout's changes in. `how` needs no trees and no scope. Adds to *conflicts the
+ * changes of running commands that this replaces; each was reported. */
+gboolean sync_in(const Sync *self, MergeInput how, guint *conflicts, GError **error);
+
+/* Copies the command's version of `path`, if it has one, to KEPT/conflicts, and tells the user.
+ * `cause` is NULL if the checkout's file has changed too. */
+gboolean sync_tell_conflict(const Sync *self, const char *path, gboolean has_version,
+                            const char *cause, GError **error);
 
 typedef struct {
     int root; /* the checkout */

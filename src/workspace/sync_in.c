@@ -42,6 +42,36 @@ gboolean sync_keep_discarded(const Sync *self, const GPtrArray *entries, const c
     return TRUE;
 }
 
+gboolean sync_tell_conflict(const Sync *self, const char *path, gboolean has_version,
+                            const char *cause, GError **error)
+{
+    WriteBack copier = {.workspace = self->lister.stage->workspace, .kept = self->kept};
+    g_autofree char *usual =
+        g_strdup_printf("conflict: '%s' changed in the checkout during the run", path);
+    if (has_version && !write_back_keep(&copier, "conflicts", path, error))
+        return FALSE;
+    if (has_version)
+        observer_tell(self->lister.observer, NOTICE_WARNING,
+                      "%s; the command's version is kept at '%s/conflicts/%s'",
+                      cause ? cause : usual, self->kept, path);
+    else
+        observer_tell(self->lister.observer, NOTICE_WARNING,
+                      "%s; the command deleted it, but it stays", cause ? cause : usual);
+    return TRUE;
+}
+
+static gboolean tell_conflicts(const Sync *self, const GPtrArray *paths, guint *conflicts,
+                               GError **error)
+{
+    *conflicts += paths->len;
+    for (guint i = 0; i < paths->len; i++)
+        if (!sync_tell_conflict(self, paths->pdata[i],
+                                tree_find(self->lister.stage->tree, paths->pdata[i]) != NULL, NULL,
+                                error))
+            return FALSE;
+    return TRUE;
+}
+
 gboolean sync_find_only_copies(const Sync *self, GPtrArray *entries)
 {
     gboolean found = FALSE;
@@ -170,7 +200,7 @@ static void claim_exports(const Sync *self)
     tree_finish(*self->synced);
 }
 
-gboolean sync_in(const Sync *self, MergeInput how, GError **error)
+gboolean sync_in(const Sync *self, MergeInput how, guint *conflicts, GError **error)
 {
     const Lister *lister = &self->lister;
     Stage *stage = lister->stage;
@@ -183,8 +213,10 @@ gboolean sync_in(const Sync *self, MergeInput how, GError **error)
     how.host = lister->sources->tree;
     how.scope = lister->scope;
     how.is_shared = stage->is_shared;
+    how.writes_back = json_get_boolean(stage->dir->session, "write_back");
     g_auto(Merge) merge = merge_trees(&how);
-    if (!sync_keep_discarded(self, merge.only_copies, "the checkout has changed", error))
+    if (!tell_conflicts(self, merge.conflicts, conflicts, error) ||
+        !sync_keep_discarded(self, merge.only_copies, "the checkout has changed", error))
         return FALSE;
     tell_losses(self, &merge, damaged);
 

@@ -147,17 +147,9 @@ static void concede(Out *self, Entry *synced, const Entry *held)
 static gboolean tell_conflict(Out *self, const char *cause, Entry *synced, const Entry *held,
                               GError **error)
 {
-    const Sync *sync = self->sync;
     self->result->conflicts++;
-    if (held && !write_back_keep(&self->write_back, "conflicts", held->path, error))
+    if (!sync_tell_conflict(self->sync, (held ? held : synced)->path, held != NULL, cause, error))
         return FALSE;
-    if (held)
-        observer_tell(sync->lister.observer, NOTICE_WARNING,
-                      "%s; the command's version is kept at '%s/conflicts/%s'", cause, sync->kept,
-                      held->path);
-    else
-        observer_tell(sync->lister.observer, NOTICE_WARNING,
-                      "%s; the command deleted it, but it stays", cause);
     concede(self, synced, held);
     return TRUE;
 }
@@ -186,7 +178,7 @@ static gboolean settle(Out *self, const Pending *pending, const Carry *carry, Ca
     }
     g_autofree char *cause =
         outcome == CARRY_CONFLICT
-            ? g_strdup_printf("conflict: '%s' changed in the checkout during the run", either->path)
+            ? NULL
             : g_strdup_printf("cannot write back '%s': %s", either->path, g_strerror(errno));
     return tell_conflict(self, cause, (Entry *)carry->synced, carry->wanted, error);
 }

@@ -102,9 +102,12 @@ gboolean workspace_finish(Workspace *self, ShareRequest *share_request, const Co
 /* For a trial, in place of workspace_finish(): all outputs, with their digests. */
 Tree *workspace_list_outputs(Workspace *self, GError **error);
 
+/* The checkout, where it was when the run last had its turn. */
+const Checkout *workspace_checkout(const Workspace *self);
 /* Whether the run has written to the store, which then needs a flush and upkeep. */
 gboolean workspace_has_written(const Workspace *self);
-/* Whether --follow met a conflict. The user's version came in then, so the two sides agree. */
+/* Whether joining other runs, or --follow, met a conflict. The user's version came in then, so the
+ * two sides agree. */
 gboolean workspace_had_conflicts(const Workspace *self);
 
 /* The calls below run no command. Each follows workspace_open() or workspace_finish(). */

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from edits import LIST, listing, parse_listing
-from harness import both_stages_and_shim, wait_until
+from harness import Checkout, both_stages_and_shim, wait_until
 from process import ANY
 from records import Record
 from stores import assert_sound, rounds
@@ -125,6 +125,59 @@ def test_each_conflict_keeps_the_commands_version(site, text):
     assert "'a'" in inside.finish(status=ANY).notices and text.read("a") == "user two\n"
     kept = {path.read_text() for path in (site.root / "store").glob("kept/*/*/a")}
     assert {"command one\n", "command two\n"} <= kept
+
+
+@pytest.mark.parametrize("edit, kept", [("echo command > .gitignore", {".gitignore": "command\n"}),
+                                        ("rm .gitignore", {})])
+def test_conflict_that_is_met_on_the_way_in(site, text, edit, kept):
+    """A change to the ignore rules waits, so no sync out meets this conflict."""
+    inside = Inside(text)
+    inside(edit)
+    text.write(".gitignore", "user\n")
+    inside.sees(".gitignore", "user\n")
+    assert "conflict: '.gitignore'" in inside.finish(status=125).notices
+    assert (site.kept("conflicts"), site.kept("discarded")) == (kept, {})
+
+
+def test_conflict_that_a_joining_run_meets(site, text):
+    first = text.paused("echo command > a")
+    text.write("a", "user\n")
+    assert "conflict: 'a'" in text.sh("grep user a", status=125).notices
+    first.finish("\n")
+    assert (site.kept("conflicts"), text.read("a")) == ({"a": "command\n"}, "user\n")
+
+
+def test_write_that_no_round_has_seen_is_not_overwritten(site, text):
+    """Nothing reports a write through a link in a directory that is not watched."""
+    inside = Inside(text)
+    inside("mkdir node_modules; ln a node_modules/a")
+    inside.settle()
+    inside.signal_follower(signal.SIGSTOP)
+    inside("echo command > node_modules/a")
+    text.write("a", "user\n")
+    inside.signal_follower(signal.SIGCONT)
+    inside.sees("a", "user\n")
+    inside.finish(status=125)
+    assert site.kept("conflicts") == {"a": "command\n"}
+
+
+@pytest.mark.parametrize("move", ["git -C a worktree move ../b ../c", "mv b c"])
+def test_moved_checkout_is_followed(site, text, move):
+    text.write("berth.yaml", "deny: ['*.pem']\n")
+    text.commit()
+    inside = Inside(text.clone("b") if move.startswith("mv") else text.worktree("b"), "--git-write")
+    inside.settle()
+    inside.signal_follower(signal.SIGSTOP)
+    site.root.host("sh", "-c", move)
+    inside.signal_follower(signal.SIGCONT)
+    moved = inside.checkout = Checkout(site, site.root / "c")
+    moved.write("new/x", "user\n")
+    inside.sees("new/x", "user\n")
+    inside(": > berth.yaml")
+    inside.sees("berth.yaml", "deny: ['*.pem']\n")
+    inside("echo v2 > a; git add -A; git -c user.name=A -c user.email=a@a.test commit -qm inside")
+    assert "has stopped" not in inside.finish(status=125).notices
+    assert (moved.git("log", "-1", "--format=%s"), moved.git("status", "-s")) == ("inside", "")
 
 
 def test_conflict_fails_the_run_and_holds_no_commit_back(text):
