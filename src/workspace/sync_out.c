@@ -144,11 +144,11 @@ static void concede(Out *self, Entry *synced, const Entry *held)
     entry->stat = (FileStat){0};
 }
 
-static gboolean tell_conflict(Out *self, const char *cause, Entry *synced, const Entry *held,
-                              GError **error)
+static gboolean tell_conflict(Out *self, const char *path, const char *cause, Entry *synced,
+                              const Entry *held, GError **error)
 {
     self->result->conflicts++;
-    if (!sync_tell_conflict(self->sync, (held ? held : synced)->path, held != NULL, cause, error))
+    if (!sync_tell_conflict(self->sync, path, held != NULL, cause, error))
         return FALSE;
     concede(self, synced, held);
     return TRUE;
@@ -162,10 +162,20 @@ static void hold_back(Out *self, const Pending *pending, Group *group, const cha
         count(group, path);
 }
 
+/* After a failure: whether a running command may have removed or replaced the file since it was
+ * collected. The next sync out then finds what is there. */
+static gboolean may_have_gone(const Out *self)
+{
+    return self->sync->lister.stage->is_shared &&
+           (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL);
+}
+
 static gboolean settle(Out *self, const Pending *pending, const Carry *carry, Carried outcome,
                        GError **error)
 {
     const Entry *either = carry->wanted ? carry->wanted : pending->synced;
+    if (outcome == CARRY_FAILED && may_have_gone(self))
+        return TRUE;
     if (outcome == CARRY_FAILED && entry_is_output(either)) {
         self->failure = self->failed.count ? self->failure : errno;
         self->result->conflicts++;
@@ -180,7 +190,7 @@ static gboolean settle(Out *self, const Pending *pending, const Carry *carry, Ca
         outcome == CARRY_CONFLICT
             ? NULL
             : g_strdup_printf("cannot write back '%s': %s", either->path, g_strerror(errno));
-    return tell_conflict(self, cause, (Entry *)carry->synced, carry->wanted, error);
+    return tell_conflict(self, either->path, cause, (Entry *)carry->synced, carry->wanted, error);
 }
 
 static gboolean is_in_build_directory(const Tree *synced, const char *path)
@@ -233,7 +243,7 @@ static gboolean carry_file(Out *self, const Pending *pending, const Entry *wante
     const char *path = wanted ? wanted->path : pending->synced->path;
     if (path_below(path, CONFIG_NAME) &&
         widening_loosens_config(sync->lister.checkout->root, sync->lister.stage->workspace_path))
-        return tell_conflict(self,
+        return tell_conflict(self, path,
                              "the command's " CONFIG_NAME
                              " would loosen later runs, so it is not written back",
                              synced, wanted, error);

@@ -152,6 +152,7 @@ def test_write_that_no_round_has_seen_is_not_overwritten(site, text):
     inside = Inside(text)
     inside("mkdir node_modules; ln a node_modules/a")
     inside.settle()
+    time.sleep(0.15)  # lets the follower deal with all that it has heard
     inside.signal_follower(signal.SIGSTOP)
     inside("echo command > node_modules/a")
     text.write("a", "user\n")
