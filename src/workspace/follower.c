@@ -13,6 +13,7 @@
 enum {
     EXIT_CONFLICTS = 1,
     MAX_TOLD = 1000,
+    SILENT_RETRIES = 2,
     /* Without an event, a round is made after this many times the duration of a full round. That
      * finds changes that the kernel does not report, such as an edit over NFS. */
     IDLE_FACTOR = 400,
@@ -50,6 +51,7 @@ typedef struct {
     Side outside;
     Side inside;
     gboolean must_scan;
+    guint failures; /* rounds that have failed in a row */
     gint64 rules_changed;
     gboolean was_needless; /* the last round found nothing to carry */
     gint64 ended;          /* when the last round ended */
@@ -170,6 +172,19 @@ static gint64 find_next_due(const Follower *self)
     return MAX(MIN(due, find_idle_due(self)), self->rules_changed + RULES_QUIET_MS);
 }
 
+/* A round can fail because a file changed under it, which the user need not hear of. After the
+ * silent retries, the next event tries again. Each retry is made with a whole scan. */
+static void note_failure(Follower *self, const GError *cause)
+{
+    hear_outside(self);
+    dir_watch_forget(self->outside.watch);
+    if (!self->rounds.has_stopped && self->failures++ < SILENT_RETRIES)
+        self->must_scan = TRUE;
+    else
+        observer_tell(&self->observer, NOTICE_WARNING, "--follow %s: %s",
+                      self->rounds.has_stopped ? "has stopped" : "will try again", cause->message);
+}
+
 static void make_round(Follower *self)
 {
     gint64 began = now_ms();
@@ -181,12 +196,10 @@ static void make_round(Follower *self)
     dir_watch_forget(self->inside.watch);
     gint64 spent = time_now(CLOCK_PROCESS_CPUTIME_ID);
     g_autoptr(GError) cause = NULL;
-    if (!round_make(&self->rounds, &round, &cause)) {
-        hear_outside(self);
-        dir_watch_forget(self->outside.watch); /* the next event tries again, with a whole scan */
-        observer_tell(&self->observer, NOTICE_WARNING, "--follow %s: %s",
-                      self->rounds.has_stopped ? "has stopped" : "will try again", cause->message);
-    }
+    if (round_make(&self->rounds, &round, &cause))
+        self->failures = 0;
+    else
+        note_failure(self, cause);
     self->ended = now_ms();
     self->took_ms = self->ended - began;
     self->was_needless = !round.has_carried;

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -160,6 +161,25 @@ def test_write_that_no_round_has_seen_is_not_overwritten(site, text):
     inside.sees("a", "user\n")
     inside.finish(status=125)
     assert site.kept("conflicts") == {"a": "command\n"}
+
+
+@pytest.mark.parametrize("mishap", ["rm {workspace}/brief", "exit 128"])
+def test_mishap_in_the_middle_of_a_round_is_made_good_in_silence(site, text, mishap):
+    """Between the collect and the copy, a round asks the host's git about each new hidden file."""
+    git = site.root.write("bin/git", f"""#!/bin/sh
+        case "$*" in *"-C {text.path} "*check-ignore*) if [ -e a.pause ] && rm a.pause; then
+            {mishap.format(workspace=site.root / "store/mount/workspace")}; fi;; esac
+        exec {shutil.which("git")} "$@"
+        """)
+    git.chmod(0o755)
+    text.write(".git/info/exclude", "a.pause\n")
+    text.write("a.pause", "")
+    inside = Inside(text, env={"PATH": f"{git.parent}:{site.env['PATH']}"})
+    inside.signal_follower(signal.SIGSTOP)
+    inside("echo x | tee brief .hidden")
+    inside.signal_follower(signal.SIGCONT)
+    inside.shows(".hidden", "x\n")
+    assert inside.finish().notices == "" and not (text / "a.pause").exists()
 
 
 @pytest.mark.parametrize("move", ["git -C a worktree move ../b ../c", "mv b c"])
