@@ -28,6 +28,7 @@
 #include "policy/toolchains.h"
 #include "policy/typed_path.h"
 #include "policy/volumes.h"
+#include "tree/hook_state.h"
 
 static Limit limit_from(const Settings *settings, Key key)
 {
@@ -57,6 +58,8 @@ static Policy *policy_new(const Settings *settings, const Checkout *checkout, co
     policy->writable = strings_new();
     policy->backend = settings_backend(settings);
     policy->live = settings_boolean(settings, KEY_LIVE);
+    if (hook_state_is_committing() && !policy->live)
+        policy->hook_dir = g_strdup(checkout->git_dir);
     policy->timeout = limit_from(settings, KEY_TIMEOUT);
     policy->memory = limit_from(settings, KEY_MEMORY);
     policy->pids = limit_from(settings, KEY_PIDS);

@@ -14,6 +14,7 @@ static void limit_clear(Limit *limit)
 void policy_free(Policy *policy)
 {
     g_free(policy->checkout);
+    g_free(policy->hook_dir);
     g_free(policy->workspace);
     g_free(policy->directory);
     g_ptr_array_unref(policy->rules);

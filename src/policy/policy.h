@@ -71,6 +71,7 @@ typedef enum {
 
 typedef struct {
     char *checkout;  /* the checkout's root on the host */
+    char *hook_dir;  /* the host's git directory, if a hook's arguments may name it; or NULL */
     char *workspace; /* the workspace's path inside */
     char *directory; /* the command's working directory, relative to both */
     /* Sorted by path. The deepest rule above a path decides; a path below none does not exist. */

@@ -45,6 +45,11 @@ static GPtrArray *list_spellings(const Policy *policy)
         add_spelling(pairs, policy->checkout, policy->workspace);
     if (pairs->len > 0 && pwd && *pwd == '/' && !path_below(pwd, policy->checkout))
         add_linked(pairs, policy, pwd);
+    /* In a linked worktree, git names the commit's message by its absolute path. */
+    if (policy->hook_dir && !path_below(policy->hook_dir, policy->checkout)) {
+        g_autofree char *stand_in = path_join(policy->workspace, ".git");
+        add_spelling(pairs, policy->hook_dir, stand_in);
+    }
     return pairs;
 }
 

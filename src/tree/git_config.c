@@ -28,6 +28,7 @@ static const struct {
     {"core.eol", USE_WORD},
     {"core.filemode", USE_WORD},
     {"core.ignorecase", USE_WORD},
+    {"core.quotepath", USE_WORD},
     {"core.safecrlf", USE_WORD},
     {"core.sparsecheckout", USE_WORD},
     {"core.sparsecheckoutcone", USE_WORD},
@@ -46,6 +47,7 @@ static const struct {
     {"author.email", USE_USER},
     {"committer.name", USE_USER},
     {"committer.email", USE_USER},
+    {"init.defaultbranch", USE_USER},
     {"filter.*.clean", USE_FILTER},
     {"filter.*.process", USE_FILTER},
 };

@@ -6,6 +6,11 @@
 #include "base/path.h"
 #include "base/text.h"
 
+gboolean hook_state_is_committing(void)
+{
+    return g_getenv("GIT_INDEX_FILE") != NULL;
+}
+
 /* An index in a git directory is that repository's. One elsewhere goes with the repository that
  * git would work on. */
 static gboolean owns_index(const char *root, const char *git_dir, const char *index_dir)

@@ -7,6 +7,9 @@
 
 #include <glib.h>
 
+/* Whether git has started berth while it makes a commit. */
+gboolean hook_state_is_committing(void);
+
 /* The resolved index to read in place of the repository's own, or NULL. */
 char *hook_state_find_index(const char *root, const char *git_dir);
 

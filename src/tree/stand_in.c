@@ -8,6 +8,7 @@
 #include "tree/clean_filter.h"
 #include "tree/git_config.h"
 #include "tree/git_index.h"
+#include "tree/hook_state.h"
 
 enum {
     SHA256_HEX_LENGTH = 64
@@ -255,6 +256,10 @@ gboolean stand_in_add(StandIn *self, const char *prefix, Sources *sources, GErro
     add_checkout_config(self);
     if (!*prefix)
         sources->user = git_config_describe_user(self->settings);
+    if (!*prefix && hook_state_is_committing()) {
+        add_copy(self, self->checkout->git_dir, "COMMIT_EDITMSG");
+        add_copy(self, self->checkout->git_dir, "MERGE_MSG");
+    }
     return add_index(self, error);
 }
 

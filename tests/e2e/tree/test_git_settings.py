@@ -47,6 +47,22 @@ def test_hook_sees_what_is_being_committed(project, shape, flags):
         assert log.read_text() == names * 2
 
 
+@pytest.mark.parametrize("shape", [lambda project: project, lambda project: project.worktree("b")])
+def test_hook_reads_the_message(project, shape):
+    checkout, log = shape(project), project.site.root / "log"
+    add_hook(checkout, "commit-msg", f'{BERTH} run -q -- cat "$1" >{log}')
+    checkout.git("commit", "--allow-empty", "-m", "Words")
+    assert log.read_text() == "Words\n"
+    checkout.sh("test ! -e .git/COMMIT_EDITMSG")
+
+
+def test_names_of_files_and_branches_are_the_hosts(project):
+    project.git("config", "--global", "init.defaultBranch", "trunk")
+    project.git("config", "--global", "core.quotePath", "false")
+    project.write("ü", "")
+    assert_agrees(project, "git status -s; cd $(mktemp -d); git init -q; git branch --show-current")
+
+
 def test_hooks_index_is_not_taken_for_another_repositorys(site, project):
     library = submodule(project)
     parent = Checkout(site, library.path.parent)
