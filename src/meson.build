@@ -51,6 +51,7 @@ core_sources = files(
   'launch/named_paths.c',
   'launch/remedy.c',
   'launch/report.c',
+  'launch/searched.c',
   'launch/task.c',
   'launch/traffic.c',
   'launch/withheld.c',

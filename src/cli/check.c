@@ -3,6 +3,7 @@
 #include "check/execute.h"
 #include "cli/cli.h"
 #include "cli/console.h"
+#include "launch/arguments.h"
 #include "policy/network.h"
 
 static void print_table(const json_t *reports)
@@ -50,6 +51,9 @@ static gboolean execute(Invocation *invocation, GError **error)
         return error_set(
             error, "--warm brings the snapshot's dependencies, so it cannot go with --prepare");
 
+    if (!arguments_refuse_pipes(request.argv, error))
+        return FALSE;
+
     Exit exit = {0};
     g_autoptr(json_t) reports = check_execute(invocation->context, &request, &exit, error);
     if (!reports)
@@ -86,4 +90,5 @@ const CliCommand CLI_CHECK = {
             {"prepare-input", "PATH", "Let that install see one more path"},
         },
     .execute = execute,
+    .execute_nested = cli_refuse_nested,
 };

@@ -96,6 +96,8 @@ gboolean cli_run(Invocation *invocation, char *const *argv, GError **error);
 
 /* Like cli_run(), within a run. Returns only on failure. */
 gboolean cli_run_nested(Invocation *invocation, const Settings *flags, GError **error);
+/* For a command that needs the user's store, or a sandbox of its own. */
+gboolean cli_refuse_nested(Invocation *invocation, const Settings *flags, GError **error);
 
 /* The last value of one of the command's own options, or NULL. */
 const char *cli_option(const Invocation *invocation, const char *name);

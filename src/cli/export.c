@@ -16,4 +16,5 @@ const CliCommand CLI_EXPORT = {
     .min_args = 1,
     .max_args = 2,
     .execute = execute,
+    .execute_nested = cli_refuse_nested,
 };

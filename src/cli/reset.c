@@ -18,4 +18,5 @@ const CliCommand CLI_RESET = {
             {"project", NULL, "Forget all of the project's snapshots too"},
         },
     .execute = execute,
+    .execute_nested = cli_refuse_nested,
 };

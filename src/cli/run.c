@@ -1,4 +1,5 @@
 #include "run/run.h"
+#include "base/error.h"
 #include "cli/cli.h"
 #include "run/nested.h"
 
@@ -15,6 +16,12 @@ gboolean cli_run_nested(Invocation *invocation, const Settings *flags, GError **
 {
     invocation->status = nested_execute(flags, *invocation->args ? invocation->args : NULL, error);
     return FALSE;
+}
+
+gboolean cli_refuse_nested(G_GNUC_UNUSED Invocation *invocation,
+                           G_GNUC_UNUSED const Settings *flags, GError **error)
+{
+    return error_set(error, "this command does not work within a run; start it outside");
 }
 
 static gboolean execute(Invocation *invocation, GError **error)

@@ -5,6 +5,7 @@
 #include "check/verify.h"
 #include "cli/cli.h"
 #include "cli/console.h"
+#include "launch/arguments.h"
 
 static void print_list(const json_t *result, const char *name, const char *label)
 {
@@ -15,6 +16,8 @@ static void print_list(const json_t *result, const char *name, const char *label
 
 static gboolean execute(Invocation *invocation, GError **error)
 {
+    if (!arguments_refuse_pipes(invocation->args, error))
+        return FALSE;
     /* Standard output is for the findings, so the builds write to standard error. */
     auto_fd int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     if (output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
@@ -51,4 +54,5 @@ const CliCommand CLI_VERIFY = {
     .min_args = 1,
     .max_args = G_MAXUINT,
     .execute = execute,
+    .execute_nested = cli_refuse_nested,
 };

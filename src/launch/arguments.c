@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/mention.h"
 #include "launch/task.h"
@@ -69,4 +70,12 @@ gboolean arguments_feed_command(const GArray *pipes)
         if ((fcntl(g_array_index(pipes, int, i), F_GETFL) & O_ACCMODE) != O_WRONLY)
             return TRUE;
     return FALSE;
+}
+
+gboolean arguments_refuse_pipes(char *const *argv, GError **error)
+{
+    g_autoptr(GArray) pipes = arguments_find_pipes(argv);
+    return pipes->len == 0 ||
+           error_set(error, "only a run can pass on the pipe '/dev/fd/%d'; use a file and --ro",
+                     g_array_index(pipes, int, 0));
 }

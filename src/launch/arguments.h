@@ -13,3 +13,6 @@ GArray *arguments_find_pipes(char *const *argv);
 
 /* Whether the command can read from any of these pipes. */
 gboolean arguments_feed_command(const GArray *pipes);
+
+/* Fails if the arguments name a pipe. For a command that is started again, or judges a commit. */
+gboolean arguments_refuse_pipes(char *const *argv, GError **error);

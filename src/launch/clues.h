@@ -8,6 +8,7 @@ typedef enum {
     CLUE_VARIABLE,
     CLUE_MENTION, /* a path in a message */
     CLUE_READ,    /* a path that was looked for */
+    CLUE_SEARCH,  /* a path that the user told a tool to search; `file` is the variable, if any */
     CLUE_WRITE,   /* a file that could not be written */
     CLUE_MKDIR,   /* a directory that could not be made */
 } ClueKind;
@@ -45,6 +46,9 @@ void clues_read_messages(Clues *clues, const GString *messages, gboolean has_fai
 
 /* build_files.c. `opened` comes from a Sighting. */
 void clues_read_build_files(Clues *clues, GHashTable *opened);
+
+/* searched.c. Reads the command's arguments and variables. */
+void clues_read_searched(Clues *clues);
 
 /* The absolute path that the build directory is configured to install to, or NULL. */
 char *clues_read_prefix(const Clues *clues);

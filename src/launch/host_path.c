@@ -118,6 +118,14 @@ char *host_path_for_reading(const Policy *policy, const char *path)
     return g_strdup(S_ISDIR(type) || is_too_wide(policy, dir) ? path : dir);
 }
 
+gboolean host_path_may_grant_typed(const Policy *policy, const char *path)
+{
+    if (is_protected(policy, path, TRUE) || presets_list_has("system", "scratch", path))
+        return FALSE;
+    mode_t type = host_path_type(policy, path);
+    return S_ISREG(type) || S_ISDIR(type);
+}
+
 char *host_path_for_writing(const Policy *policy, const char *path, Target target)
 {
     /* A file is often replaced rather than written, which needs write access to its directory. */

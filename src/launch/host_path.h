@@ -12,6 +12,8 @@ mode_t host_path_type(const Policy *policy, const char *path);
 
 /* What --ro has to name for `path` to be read, or NULL. */
 char *host_path_for_reading(const Policy *policy, const char *path);
+/* Whether --ro may name `path` itself, which the user has typed and so may be hidden. */
+gboolean host_path_may_grant_typed(const Policy *policy, const char *path);
 
 typedef struct {
     gboolean is_directory;

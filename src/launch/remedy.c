@@ -181,6 +181,23 @@ static Remedy *for_host_read(const Clues *clues, const Clue *clue, const char *h
                  : NULL;
 }
 
+static Remedy *for_search(const Clues *clues, const Clue *clue)
+{
+    const Policy *policy = clues->task->policy;
+    g_autofree char *host = g_canonicalize_filename(clue->text, "/");
+    const Rule *above = rules_find(policy->rules, host);
+    if (above && above->kind != RULE_SCRATCH)
+        return NULL;
+    /* Of a prefix on PATH, the directories that tools search are there already. */
+    g_autofree char *headers = path_join(host, "include");
+    const Rule *below = rules_find(policy->rules, headers);
+    if ((below && rule_shows_host(below)) || !host_path_may_grant_typed(policy, host))
+        return NULL;
+    return remedy_new(add_flag(policy, "--ro", host, FALSE),
+                      "%s leads to '%s', which is on the host but not inside",
+                      clue->file ? clue->file : "an argument", host);
+}
+
 /* The run has a home of its own, in which a grant of the user's appears too. */
 static Remedy *for_home_read(const Clues *clues, const Clue *clue)
 {
@@ -257,8 +274,10 @@ static Remedy *for_git_write(const Task *task, const char *inner)
     gboolean is_own = inner && path_below(inner, ".git");
     if (is_own && task->git)
         return NULL;
-    gboolean would_work = is_own && !policy->live && !policy->hermetic && !policy->git_write &&
-                          policy->backend->isolates && !policy->scope->without_git;
+    g_auto(GStrv) dropped = presets_list("hints", "git_outside");
+    gboolean would_work = is_own && !text_matches_any(inner, dropped) && !policy->live &&
+                          !policy->hermetic && !policy->git_write && policy->backend->isolates &&
+                          !policy->scope->without_git;
     return remedy_new(
         g_strdup(would_work ? "add --git-write" : "run that git command outside berth"),
         "the command could not write to %s, which is read-only inside",
@@ -300,6 +319,8 @@ Remedy *remedy_find(const Clues *clues, const Clue *clue, gboolean has_failed)
 {
     if (clue->kind == CLUE_VARIABLE)
         return for_variable(clue, has_failed);
+    if (clue->kind == CLUE_SEARCH)
+        return for_search(clues, clue);
     return clue->kind == CLUE_WRITE || clue->kind == CLUE_MKDIR ? for_write(clues, clue)
                                                                 : for_read(clues, clue);
 }

@@ -62,6 +62,7 @@ static void follow_clues(const Task *task, const Ending *ending, const Sighting 
         clues_add(&clues, CLUE_READ, program, NULL);
     clues_read_messages(&clues, sighting->messages, has_failed);
     clues_read_build_files(&clues, sighting->opened);
+    clues_read_searched(&clues);
     for (guint i = 0; i < clues.list->len && cures->len < MAX_HINTS; i++) {
         const Clue *clue = clues.list->pdata[i];
         g_autoptr(Remedy) remedy = remedy_find(&clues, clue, has_failed);

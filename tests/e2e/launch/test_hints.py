@@ -192,6 +192,20 @@ def test_write_to_git(text, flags):
         assert checkout.run("git", "status", flags=flags).notices == ""
 
 
+def test_write_to_gits_config_needs_the_host(text):
+    assert "outside berth" in text.run("git", "config", "a.b", "c", status=FAILURE).notices
+
+
+def test_directory_that_a_tool_is_told_to_search(site, text):
+    prefix = site.home.write(".sdk/lib/pkgconfig/a.pc", "").parents[2]
+    env = {"PKG_CONFIG_PATH": f"/usr/lib/pkgconfig:{prefix}/lib/pkgconfig",
+           "CFLAGS": f"-I/missing -fdebug-prefix-map={prefix}/lib=."}
+    assert flag(text.run("true", env=env)) == f"--ro {prefix}"
+    assert text.run("true", env=env).notices == ""
+    assert flag(text.run("false", f"-L{prefix}/lib", status=1)) == f"--ro {prefix}/lib"
+    assert text.run("false", f"-L{prefix}/lib", flags=f"--ro {prefix}", status=1).notices == ""
+
+
 def test_missing_history_is_mentioned_only_to_git(text):
     assert "history" in text.run("git", "log", flags="--deny a", status=128).notices
     assert text.run("false", flags="--deny a", status=1).notices == ""

@@ -145,6 +145,15 @@ def test_pipe_that_an_argument_names_is_passed(app, backend):
     assert bash(app, script).stdout == "ONE\nTWO\n"
 
 
+def test_check_refuses_a_pipe_and_gives_no_verdict(app):
+    said = bash(app, '"$0" check -- cat <(echo one) 2>&1 || echo $?').stdout
+    assert "pipe" in said and said.endswith("125\n")
+
+
+def test_commands_that_need_the_store_are_refused_within_a_run(app):
+    assert "within a run" in app.run("berth", "reset", status=1).stderr
+
+
 def test_step_that_read_a_pipe_is_not_shared(app):
     b = app.worktree("b")
     for one, word in ((app, "first"), (b, "second")):
