@@ -21,8 +21,16 @@ static char *suggest_grant(const Policy *policy, const char *program)
         (task_shows(policy, program) && !linked))
         return NULL;
     char *wanted = path_below(home, dir) || path_below(policy->checkout, dir) ? resolved : dir;
+    if (!linked)
+        return text_quote_command((char *[]){(char *)"--ro", wanted, NULL});
+
+    /* Python finds its virtual environment by the place of the link. */
+    g_autofree char *prefix = path_parent(typed_dir);
+    g_autofree char *sign = path_join(prefix, "pyvenv.cfg");
+    char *link = access(sign, F_OK) == 0 && !path_below(home, prefix) ? prefix : (char *)program;
+    gboolean needs_target = !task_shows(policy, resolved);
     return text_quote_command(
-        (char *[]){(char *)"--ro", wanted, linked ? (char *)"--ro" : NULL, (char *)program, NULL});
+        (char *[]){(char *)"--ro", link, needs_target ? (char *)"--ro" : NULL, wanted, NULL});
 }
 
 static char *read_interpreter(const char *script)

@@ -169,6 +169,9 @@ static Remedy *for_host_read(const Clues *clues, const Clue *clue, const char *h
 {
     const Policy *policy = clues->task->policy;
     const Rule *rule = rules_find(policy->rules, host);
+    /* What a preset grants shows at its real path, but not under "~". */
+    if (rule && path_below(clue->text, POLICY_HOME) && g_str_has_prefix(rule->origin, "preset"))
+        rule = NULL;
     /* A path in /tmp that is only mentioned may be the command's own. */
     if (rule && (rule->kind != RULE_SCRATCH ||
                  (clue->kind == CLUE_MENTION && !is_relative(policy, clue->text))))

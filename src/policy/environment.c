@@ -71,6 +71,22 @@ static void keep_absolute_entries(Variable *variable)
     variable->value = strings_join(kept, ":");
 }
 
+static void add_make_flags(Policy *policy)
+{
+    const char *value = policy->hermetic ? NULL : g_getenv("MAKEFLAGS");
+    if (!value)
+        return;
+    g_auto(GStrv) globs = presets_list("environment", "make_flags");
+    g_auto(GStrv) words = g_strsplit(value, " ", -1);
+    g_autoptr(GPtrArray) kept = strings_new();
+    for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
+        if (text_matches_any(*word, globs))
+            strings_add_once(kept, *word);
+    g_autofree char *joined = strings_join(kept, " ");
+    if (*joined)
+        environment_set(policy, "MAKEFLAGS", joined, ORIGIN_DEFAULT);
+}
+
 void environment_add_defaults(Policy *policy)
 {
     g_auto(GStrv) build = presets_list("environment", "build");
@@ -87,6 +103,7 @@ void environment_add_defaults(Policy *policy)
             environment_set(policy, name, value, ORIGIN_DEFAULT);
     }
 
+    add_make_flags(policy);
     for (guint i = 0; policy->hermetic && i < policy->variables->len; i++)
         keep_absolute_entries(policy->variables->pdata[i]);
 

@@ -122,6 +122,34 @@ static char *substitute(const char *text, const char *name, const char *value)
     return g_string_free(result, FALSE);
 }
 
+static void set_variables(Policy *policy, const Toolchain *toolchain, const char *key)
+{
+    const char *root = toolchain->at ? toolchain->at : toolchain->root;
+    g_auto(GStrv) assignments = presets_list(toolchain->group, key);
+    for (char **assignment = assignments; *assignment; assignment++) {
+        g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
+        g_autofree char *value = substitute(pair[1], "$ROOT", root ? root : "");
+        environment_set(policy, pair[0], value, toolchain->origin);
+    }
+}
+
+/* For a tool that looks only in the home: a file there holds the path of the host's directory.
+ * Only a mount shows in a listing of the home, so without namespaces a variable has to do. */
+static void add_signpost(Policy *policy, const Toolchain *toolchain, const char *host)
+{
+    g_autofree char *signpost = presets_text(toolchain->group, "signpost");
+    if (!signpost)
+        return;
+    g_auto(GStrv) pair = g_strsplit(signpost, "=", 2);
+    g_autofree char *dir = path_rebase(host, toolchain->root, pair[0]);
+    g_autofree char *file = path_join(dir, pair[1]);
+    if (policy->backend->isolates)
+        rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, file, host, toolchain->origin)->seed =
+            resolve_to_path(host);
+    else
+        set_variables(policy, toolchain, "signpost_set");
+}
+
 static void add_read_only(Policy *policy, const Toolchain *toolchain)
 {
     g_autoptr(GPtrArray) paths = strings_new();
@@ -143,6 +171,7 @@ static void add_read_only(Policy *policy, const Toolchain *toolchain)
                       toolchain->origin);
         else
             rules_grant(policy->rules, resolved, ACCESS_READ_ONLY, toolchain->origin);
+        add_signpost(policy, toolchain, paths->pdata[i]);
     }
 }
 
@@ -182,17 +211,6 @@ static void add_files(Policy *policy, const Toolchain *toolchain)
         if (text)
             rules_add(policy->rules, RULE_FILE, ACCESS_READ_ONLY, pair[0], text, toolchain->origin)
                 ->seed = resolve_to_path(host);
-    }
-}
-
-static void set_variables(Policy *policy, const Toolchain *toolchain, const char *key)
-{
-    const char *root = toolchain->at ? toolchain->at : toolchain->root;
-    g_auto(GStrv) assignments = presets_list(toolchain->group, key);
-    for (char **assignment = assignments; *assignment; assignment++) {
-        g_auto(GStrv) pair = g_strsplit(*assignment, "=", 2);
-        g_autofree char *value = substitute(pair[1], "$ROOT", root ? root : "");
-        environment_set(policy, pair[0], value, toolchain->origin);
     }
 }
 

@@ -206,6 +206,21 @@ def test_directory_that_a_tool_is_told_to_search(site, text):
     assert text.run("false", f"-L{prefix}/lib", flags=f"--ro {prefix}", status=1).notices == ""
 
 
+def test_program_on_path_that_is_named_from_the_home(site, text):
+    tool = site.home.write("bin/tool", "#!/bin/sh\necho ran\n")
+    env = {"PATH": f"{tool.parent}:{site.env['PATH']}"}
+    failed = text.sh("~/bin/tool", env=env, status=127)
+    assert text.sh("~/bin/tool", env=env, flags=flag(failed)).stdout == "ran\n"
+
+
+def test_interpreter_in_a_virtual_environment(site, text):
+    venv = site.home.write("venv/pyvenv.cfg", "home = /usr/bin\n").parent
+    site.home.symlink("venv/bin/python", "/usr/bin/python3")
+    text.write("tool", f"#!{venv}/bin/python\nimport sys; print(sys.prefix)\n")
+    failed = text.run("./tool", status=127)
+    assert text.run("./tool", flags=flag(failed)).stdout == f"{venv}\n"
+
+
 def test_missing_history_is_mentioned_only_to_git(text):
     assert "history" in text.run("git", "log", flags="--deny a", status=128).notices
     assert text.run("false", flags="--deny a", status=1).notices == ""

@@ -1,5 +1,7 @@
 """The variables and settings of the caller's that a run gets."""
 
+import pytest
+
 
 def test_only_variables_that_change_a_build_keep_it_from_being_shared(text):
     text.run("make")
@@ -39,3 +41,16 @@ def test_cargos_build_dir_outlives_the_run(site):
         ".cargo/config.toml": "build.build-dir = '{cargo-cache-home}/build'\n"})
     a.sh('mkdir -p "${CARGO_BUILD_BUILD_DIR:?}"; echo kept > "$CARGO_BUILD_BUILD_DIR/file"')
     assert a.sh('cat "$CARGO_BUILD_BUILD_DIR/file"').stdout == "kept\n"
+
+
+def test_make_gets_the_job_count_and_no_other_flag(text):
+    env = {"MAKEFLAGS": "-k -j3 --jobserver-auth=3,4 -- A=5"}
+    assert text.run("printenv", "MAKEFLAGS", env=env).stdout == "-j3\n"
+
+
+@pytest.mark.parametrize("backend", ["namespaces", "shim", "landlock"])
+def test_python_finds_what_the_user_has_installed(site, text, backend):
+    packages = text.host("/usr/bin/python3", "-c", "import site; print(site.USER_SITE)").stdout
+    site.root.write(f"{packages.strip()}/mine.py", "print('mine')\n")
+    result = text.run("/usr/bin/python3", "-m", "mine", flags=f"--backend {backend}")
+    assert result.stdout == "mine\n"
