@@ -310,8 +310,9 @@ static Remedy *for_write(const Clues *clues, const Clue *clue)
     if (!grant)
         return NULL;
     g_autofree char *cure = add_grant(policy, "--rw", grant, clue);
-    /* On one path, --ro wins over --rw. */
-    gboolean is_outranked = rule && rule->kind == RULE_HOST && path_below(rule->path, grant);
+    /* On one path, --ro wins over --rw. A preset gives way. */
+    gboolean is_outranked = rule && rule->kind == RULE_HOST && path_below(rule->path, grant) &&
+                            !g_str_has_prefix(rule->origin, "preset");
     return remedy_new(
         is_outranked ? g_strdup_printf("drop the read-only grant (%s) and %s", rule->origin, cure)
                      : g_strdup(cure),

@@ -224,6 +224,7 @@ Policy *policy_resolve(const Settings *settings, const Checkout *checkout, const
         git_rules_add_live(policy, checkout);
     linked_inputs_remark(policy, settings);
     search_path_add_linked(policy);
+    grants_outrank_presets(policy);
     second_place_add_rules(policy, settings);
     registries_complete(policy);
     connections_complete(policy);

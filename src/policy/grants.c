@@ -150,3 +150,28 @@ gboolean grants_add_rules(Policy *policy, const Settings *settings, const Checko
             return FALSE;
     return TRUE;
 }
+
+static gboolean is_presets_grant(const Rule *rule)
+{
+    return rule->kind == RULE_HOST && g_str_has_prefix(rule->origin, "preset ") &&
+           g_str_equal(rule->path, rule->source);
+}
+
+void grants_outrank_presets(Policy *policy)
+{
+    g_autoptr(GPtrArray) writable = strings_new();
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const Rule *rule = policy->rules->pdata[i];
+        if (rule->kind != RULE_HOST || rule->access != ACCESS_READ_WRITE)
+            continue;
+        /* Whoever grants the whole home has not asked to change the toolchains in it. */
+        g_autofree char *home = resolve_to_path(g_get_home_dir());
+        if (!path_below(home, rule->path))
+            strings_add_once(writable, rule->path);
+    }
+    for (guint i = policy->rules->len; writable->len > 0 && i-- > 0;) {
+        const Rule *rule = policy->rules->pdata[i];
+        if (is_presets_grant(rule) && path_below_any(rule->path, writable))
+            g_ptr_array_add(policy->idle, g_ptr_array_steal_index(policy->rules, i));
+    }
+}

@@ -66,6 +66,12 @@ static char *expand(const char *value)
                                              : g_strdup(value);
 }
 
+static gboolean is_path(const Filter *filter, const char *key)
+{
+    g_auto(GStrv) globs = presets_list(filter->group, "paths");
+    return text_matches_any(key, globs);
+}
+
 /* The part of `value` that the keys name, or NULL. The items of an array have the array's path. */
 static json_t *filter_value(const Filter *filter, json_t *value, const char *path)
 {
@@ -84,7 +90,11 @@ static json_t *filter_value(const Filter *filter, json_t *value, const char *pat
         return NULL;
     if (!json_is_string(value))
         return json_incref(value);
-    g_autofree char *expanded = expand(json_string_value(value));
+    /* cargo reads a relative path from the directory that holds ".cargo". */
+    g_autofree char *base = g_canonicalize_filename("../..", filter->source);
+    g_autofree char *expanded = is_path(filter, path)
+                                    ? g_canonicalize_filename(json_string_value(value), base)
+                                    : expand(json_string_value(value));
     g_autofree char *stripped = strip(filter, expanded);
     if (*stripped == '/' && connections_is_certificate_setting(path))
         strings_add_once(filter->policy->certificates, stripped);

@@ -221,6 +221,17 @@ def test_interpreter_in_a_virtual_environment(site, text):
     assert text.run("./tool", flags=flag(failed)).stdout == f"{venv}\n"
 
 
+def test_install_into_a_prefix_on_path(site, text):
+    bin = site.home.mkdir(".local/bin")
+    env = {"PATH": f"{bin}:{site.env['PATH']}", "PREFIX": str(bin.parent)}
+    script = "install a $PREFIX/bin/a"
+    failed = text.sh(script, env=env, status=1)
+    assert "drop" not in failed.notices
+    text.sh(script, env=env, flags=f"--rw {site.home.path}", status=1)
+    text.sh(script, env=env, flags=flag(failed))
+    assert (bin / "a").exists()
+
+
 def test_missing_history_is_mentioned_only_to_git(text):
     assert "history" in text.run("git", "log", flags="--deny a", status=128).notices
     assert text.run("false", flags="--deny a", status=1).notices == ""

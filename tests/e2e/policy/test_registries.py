@@ -196,8 +196,9 @@ def test_cargos_mirror(site, place):
     mirror = site.directory("mirror", {
         "word/Cargo.toml": manifest("word"), "word/src/lib.rs": "",
         "word/.cargo-checksum.json": '{"files": {}}'})
+    directory = mirror.path if "home" in place else "mirror"
     site.root.write(place, f"[source.crates-io] # ours\n  replace-with = 'mirror'\n[source]\n"
-                    f"mirror = {{ directory = '{mirror.path}' }} # here\n"
+                    f"mirror = {{ directory = '{directory}' }} # here\n"
                     "[registry]\ntoken = 'CANARY'\n")
     a = site.repository("a", {
         **CARGO, "Cargo.toml": manifest("app", '[dependencies]\nword = "*"\n')})
