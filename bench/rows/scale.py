@@ -1,4 +1,4 @@
-"""What ten times the files, snapshots or checkouts cost."""
+"""What ten times the files, builds or checkouts cost."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -27,14 +27,15 @@ def _files(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Call
     return _in_new_worktrees(harness, berth, repository)
 
 
-def _snapshots(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Callable[[], Path]]:
+def _builds(harness: Harness, berth: Runner, count: int) -> tuple[list[str], Callable[[], Path]]:
     repository = harness.repository_of(20, MAKEFILE)
     for number in range(count):
         checkout = harness.worktree(repository)
         (checkout / SOURCE).write_text(f"int version = {number};\n")
         berth.run(checkout, "run", "--cold", "make")
-    if harness.count_snapshots(Path(berth.env["BERTH_HOME"]), repository) != count:
-        raise BenchError(f"{count} builds did not leave as many snapshots")
+    # A cold start can leave a second snapshot, of the sources that it stands on.
+    if harness.count_snapshots(Path(berth.env["BERTH_HOME"]), repository) < count:
+        raise BenchError(f"{count} builds left fewer snapshots than that")
     return _in_new_worktrees(harness, berth, repository)
 
 
@@ -47,7 +48,7 @@ def _checkouts(harness: Harness, berth: Runner, count: int) -> tuple[list[str], 
 
 SETUPS: dict[str, tuple[Setup, int, str]] = {
     "files": (_files, 2000, "first run in a new worktree"),
-    "snapshots": (_snapshots, 30, "first run in a new worktree"),
+    "builds": (_builds, 30, "first run in a new worktree"),
     "checkouts": (_checkouts, 30, "`gc --orphans`"),
 }
 
