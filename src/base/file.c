@@ -8,6 +8,7 @@
 #include <sys/sendfile.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/syscall.h"
 
 enum {
@@ -35,6 +36,19 @@ gssize fd_read_all(int fd, void *data, gsize size, gint64 offset)
                  pread(fd, (char *)data + done, size - done, offset + (gint64)done))) < 0)
             return -1;
     return (gssize)done;
+}
+
+GBytes *fd_read_bytes(int fd, gint64 size)
+{
+    g_autofree char *data = g_try_malloc((gsize)size + 1);
+    if (!data)
+        return NULL;
+    memory_prepare(data, (gsize)size);
+    gssize done = fd_read_all(fd, data, (gsize)size, 0);
+    if (done < 0)
+        return NULL;
+    data[done] = 0;
+    return g_bytes_new_take(g_steal_pointer(&data), (gsize)done);
 }
 
 typedef struct {

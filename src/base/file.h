@@ -21,6 +21,10 @@ gboolean fd_write_all(int fd, const void *data, gsize size);
 /* Reads at `offset`, and less than `size` only at the end of the file. */
 gssize fd_read_all(int fd, void *data, gsize size, gint64 offset);
 
+/* The first `size` bytes or all there are, with a NUL after them; NULL with errno. A mapping would
+ * raise SIGBUS if the file shrank. */
+GBytes *fd_read_bytes(int fd, gint64 size);
+
 /* Copies all of `from` into the empty file `to`, sharing blocks where the filesystem can, and
  * keeping holes. */
 gboolean fd_copy(int from, int to);

@@ -25,12 +25,7 @@ GBytes *git_state_read_file(int dir, const char *path)
     if (fd < 0)
         return NULL;
     errno = EFBIG;
-    g_autofree char *data = st.st_size < LARGEST_FILE ? g_try_malloc((gsize)st.st_size + 1) : NULL;
-    gssize size = data ? fd_read_all(fd, data, (gsize)st.st_size, 0) : -1;
-    if (size < 0)
-        return NULL;
-    data[size] = 0;
-    return g_bytes_new_take(g_steal_pointer(&data), (gsize)size);
+    return st.st_size < LARGEST_FILE ? fd_read_bytes(fd, st.st_size) : NULL;
 }
 
 static char *read_text(int dir, const char *path)

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/memory.h"
 
 struct Git {
     GPid pid;
@@ -116,13 +115,10 @@ Git *git_start(const char *dir, const char *const *args, const GString *input, G
 
 static GBytes *read_back(int fd)
 {
-    gsize size = (gsize)lseek(fd, 0, SEEK_CUR);
-    char *data = g_malloc(size + 1);
-    memory_prepare(data, size);
-    gssize read = fd_read_all(fd, data, size, 0);
-    gsize done = (gsize)MAX(read, 0);
-    data[done] = 0;
-    return g_bytes_new_take(data, done);
+    GBytes *content = fd_read_bytes(fd, lseek(fd, 0, SEEK_CUR));
+    if (!content)
+        g_error("cannot hold git's output: %s", g_strerror(errno));
+    return content;
 }
 
 GBytes *git_wait(Git *git, int max_status, GError **error)

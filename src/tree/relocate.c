@@ -319,10 +319,7 @@ GBytes *relocate_fd(const char *path, int fd, const Relocation *list)
     gssize peeked = relocate_applies(path) && fstat(fd, &st) == 0
                         ? fd_read_all(fd, start, sizeof start, 0)
                         : -1;
-    g_autofree char *text =
-        peeked > 0 && !memchr(start, 0, (gsize)peeked) ? g_try_malloc((gsize)st.st_size) : NULL;
-    gssize size = text ? fd_read_all(fd, text, (gsize)st.st_size, 0) : -1;
     g_autoptr(GBytes) content =
-        size > 0 ? g_bytes_new_take(g_steal_pointer(&text), (gsize)size) : NULL;
+        peeked > 0 && !memchr(start, 0, (gsize)peeked) ? fd_read_bytes(fd, st.st_size) : NULL;
     return content ? relocate_content(path, content, list) : NULL;
 }

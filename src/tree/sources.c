@@ -67,13 +67,11 @@ gboolean sources_add_followed(Sources *sources, const Scope *scope, GError **err
             continue;
         struct stat st;
         auto_fd int fd = file_open_regular_at(AT_FDCWD, host, &st);
-        g_autofree char *data = fd < 0 ? NULL : g_try_malloc((gsize)st.st_size + 1);
-        gssize size = data ? fd_read_all(fd, data, (gsize)st.st_size, 0) : -1;
+        g_autoptr(GBytes) content = fd < 0 ? NULL : fd_read_bytes(fd, st.st_size);
         Hash hash;
-        if (size < 0 || !entry_hash_fd(fd, &hash))
+        if (!content || !entry_hash_fd(fd, &hash))
             return error_errno(error, "cannot read '%s' for the input '%s'", host, path);
-        sources_add_made(sources, path, g_bytes_new_take(g_steal_pointer(&data), (gsize)size),
-                         &hash);
+        sources_add_made(sources, path, g_steal_pointer(&content), &hash);
         Entry *entry = tree_entry(sources->tree, tree_size(sources->tree) - 1);
         entry->kind = entry_kind_from_mode(st.st_mode);
         entry->role = ROLE_LENT;

@@ -73,11 +73,14 @@ static gpointer check_sum(gpointer content)
 
 Tree *tree_load(const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    gsize length = file ? g_mapped_file_get_length(file) : 0;
+    struct stat st;
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GBytes) content =
+        fd >= 0 && fstat(fd, &st) == 0 ? fd_read_bytes(fd, st.st_size) : NULL;
+    gsize length = 0;
+    const char *at = content ? g_bytes_get_data(content, &length) : NULL;
     if (length < strlen(MAGIC) + sizeof(Hash))
         return NULL;
-    const char *at = g_mapped_file_get_contents(file);
     gsize size = memcmp(at, MAGIC, strlen(MAGIC)) == 0 ? sizeof(StoredEntry)
                  : memcmp(at, FORMAT_1_MAGIC, strlen(MAGIC)) == 0
                      ? offsetof(StoredEntry, high_flags)
@@ -85,9 +88,8 @@ Tree *tree_load(const char *path)
     if (!size)
         return NULL;
 
-    /* A tree file is only ever replaced, so the mapping stays whole. */
     g_autoptr(Tree) tree = tree_new();
-    GBytes *content = tree->paths->loaded = g_mapped_file_get_bytes(file);
+    tree->paths->loaded = g_bytes_ref(content);
     GThread *checker =
         length > WORTH_A_THREAD ? g_thread_try_new(NULL, check_sum, content, NULL) : NULL;
     gboolean is_read = read_entries(tree, at + strlen(MAGIC), at + length - sizeof(Hash), size);

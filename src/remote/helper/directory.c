@@ -44,15 +44,12 @@ static GBytes *get(Storage *storage, const char *name, gsize max_size, GError **
         g_set_error(error, BERTH_ERROR, EBADMSG, "'%s' is too large, or no file", name);
         return NULL;
     }
-    /* Not mapped: a file that shrinks meanwhile would raise SIGBUS. */
-    g_autofree char *data = g_malloc((gsize)st.st_size + 1);
-    gssize size = fd_read_all(fd, data, (gsize)st.st_size, 0);
-    if (size < 0) {
+    GBytes *content = fd_read_bytes(fd, st.st_size);
+    if (content)
+        storage_count(storage, 0, g_bytes_get_size(content));
+    else
         error_errno(error, "cannot read '%s'", name);
-        return NULL;
-    }
-    storage_count(storage, 0, (gsize)size);
-    return g_bytes_new_take(g_steal_pointer(&data), (gsize)size);
+    return content;
 }
 
 static gboolean head(Storage *storage, const char *name, Blob *blob, GError **error)

@@ -170,6 +170,17 @@ def test_copy_that_is_emptied_during_a_run_changes_nothing(site, stage_or_shim, 
     assert filled.run("cat", "a", "data.csv").stdout == "a\n1\n2\n3\n"
 
 
+@both_stages
+def test_lists_that_are_emptied_during_a_run_change_nothing(site, filled):
+    running = filled.paused("echo edited > a")
+    site.root.host("find", store(site), "-type", "f", "(", "-name", "tree", "-o", "-name", "synced",
+                   ")", "-exec", "truncate", "-s0", "{}", "+")
+    assert "nothing is written back" in running.finish("\n", status=125).notices
+    assert site.kept("unfinished") == {"a": "edited\n"}
+    assert filled.run("cat", "a").stdout == "a\n"
+    assert filled.read("data.csv") == "1\n2\n3\n"
+
+
 @both_stages_and_shim
 def test_store_that_is_deleted_during_a_run_deletes_nothing_of_the_checkout(site, text):
     text.run("make")
