@@ -61,6 +61,11 @@ class Twin:
                  or (node.kind == "d" and path in self.host and self.host[path].kind == "d")}
         for path in list(shown):
             shown.update({parent: inside[parent] for parent in parents(path)})
+        # Like any change to an intermediate, a new mode of such a directory may stay inside.
+        outside = self.outside()
+        shown.update({path: outside[path] for path, node in shown.items()
+                      if node.kind == "d" and self.is_intermediate(path, node) and path in outside
+                      and outside[path].kind == "d" and outside[path] == self.host.get(path)})
         # A directory that a command has removed stays for the sake of what is hidden in it.
         for path in list(self.hidden):
             self.hidden.update({parent: self.host[parent] for parent in parents(path)
