@@ -4,15 +4,27 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/presets.h"
 
-/* A package's files lie around its "pkgconfig" directory, so the clue is their prefix. */
-static void cut_to_prefix(char *path)
+/* A package's files lie around its "pkgconfig" directory, so the clue is their prefix. ~/.local
+ * holds much else, so there the clues are the headers and the libraries. */
+static void add_path(Clues *clues, const char *path, const char *variable)
 {
-    char *lib = g_strrstr(path, "/lib"), *share = g_strrstr(path, "/share/");
-    if (strstr(path, "/pkgconfig") && (share || lib))
-        *(share && (!lib || share > lib) ? share : lib) = '\0';
+    g_autofree char *prefix = NULL;
+    for (const char *const *dir = (const char *const[]){"/lib/", "/lib64/", "/share/", NULL};
+         *dir && !prefix && strstr(path, "/pkgconfig"); dir++)
+        if (g_strrstr(path, *dir))
+            prefix = g_strndup(path, (gsize)(g_strrstr(path, *dir) - path));
+    if (!prefix || !g_str_has_suffix(prefix, "/.local")) {
+        clues_add(clues, CLUE_SEARCH, prefix ? prefix : path, variable);
+        return;
+    }
+    g_autofree char *headers = path_join(prefix, "include");
+    g_autofree char *libraries = path_join(prefix, "lib");
+    clues_add(clues, CLUE_SEARCH, headers, variable);
+    clues_add(clues, CLUE_SEARCH, path_below(path, libraries) ? libraries : path, variable);
 }
 
 static void read_word(Clues *clues, const char *word, const char *variable)
@@ -22,11 +34,9 @@ static void read_word(Clues *clues, const char *word, const char *variable)
     if (!slash || (*word == '-' ? !text_matches_any(word, options) : !variable))
         return;
     g_auto(GStrv) paths = g_strsplit_set(*word == '-' ? slash : word, ":;", -1);
-    for (char **path = paths; *path; path++) {
-        cut_to_prefix(*path);
+    for (char **path = paths; *path; path++)
         if (**path == '/')
-            clues_add(clues, CLUE_SEARCH, *path, variable);
-    }
+            add_path(clues, *path, variable);
 }
 
 static void read_variable(Clues *clues, const char *name, const char *value)

@@ -259,6 +259,7 @@ gboolean stand_in_add(StandIn *self, const char *prefix, Sources *sources, GErro
     if (!*prefix && hook_state_is_committing()) {
         add_copy(self, self->checkout->git_dir, "COMMIT_EDITMSG");
         add_copy(self, self->checkout->git_dir, "MERGE_MSG");
+        add_copy(self, self->checkout->git_dir, "MERGE_HEAD");
     }
     return add_index(self, error);
 }

@@ -202,6 +202,9 @@ def test_directory_that_a_tool_is_told_to_search(site, text):
            "CFLAGS": f"-I/missing -fdebug-prefix-map={prefix}/lib=."}
     assert flag(text.run("true", env=env)) == f"--ro {prefix}"
     assert text.run("true", env=env).notices == ""
+    local = site.home.mkdir(".local/include").parent
+    env = {"PKG_CONFIG_PATH": f"{local}/lib/pkgconfig"}
+    assert flag(text.run("true", env=env)) == f"--ro {local}/include"
     assert flag(text.run("false", f"-L{prefix}/lib", status=1)) == f"--ro {prefix}/lib"
     assert text.run("false", f"-L{prefix}/lib", flags=f"--ro {prefix}", status=1).notices == ""
 

@@ -56,6 +56,13 @@ def test_hook_reads_the_message(project, shape):
     checkout.sh("test ! -e .git/COMMIT_EDITMSG")
 
 
+def test_hook_knows_of_a_merge(project):
+    other = project.git("commit-tree", "-p", "HEAD", "-m", "Other", "HEAD^{tree}")
+    project.git("merge", "--no-ff", "--no-commit", other)
+    add_hook(project, "pre-commit", f"{BERTH} run -q -- git rev-parse --verify MERGE_HEAD")
+    project.git("commit", "-m", "Merge")
+
+
 def test_names_of_files_and_branches_are_the_hosts(project):
     project.git("config", "--global", "init.defaultBranch", "trunk")
     project.git("config", "--global", "core.quotePath", "false")
