@@ -310,12 +310,13 @@ static gboolean carry_all(Out *self, GError **error)
     Observer *observer = self->sync->lister.observer;
     /* Removals come first, deepest first: they make room where a file replaces a directory, or the
      * reverse. */
-    const char *waiting = NULL;
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     for (guint i = self->removals->len; i-- > 0;) {
         const Pending *pending = &g_array_index(self->removals, Pending, i);
         if (must_wait(self, pending->synced) ||
-            (waiting && path_below(waiting, pending->synced->path)))
-            waiting = pending->synced->path;
+            (waiting->len > 0 &&
+             path_below(waiting->pdata[waiting->len - 1], pending->synced->path)))
+            g_ptr_array_add(waiting, (char *)pending->synced->path);
         else if (pending->synced->kind == ENTRY_DIRECTORY)
             host_dirs_remove(&self->dirs, pending->synced);
         else if (!carry_file(self, pending, NULL, error))
@@ -323,7 +324,10 @@ static gboolean carry_all(Out *self, GError **error)
     }
     for (guint i = 0; i < self->writes->len; i++) {
         const Pending *pending = &g_array_index(self->writes, Pending, i);
-        if (!must_wait(self, pending->held) && !carry_out(self, pending, error))
+        /* What stays in the checkout for now is in the way of what replaces it. */
+        if (must_wait(self, pending->held))
+            g_ptr_array_add(waiting, (char *)pending->held->path);
+        else if (!path_below_any(pending->held->path, waiting) && !carry_out(self, pending, error))
             return FALSE;
         observer->progress(observer, "copying out", i + 1, self->writes->len);
     }

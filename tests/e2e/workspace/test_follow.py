@@ -248,6 +248,14 @@ def test_command_cannot_lift_an_ignore_rule_while_it_runs(text):
     assert not (text / ".envrc").exists() and text.read(".gitignore") == rules + "more\n"
 
 
+def test_link_that_replaces_a_directory_with_ignore_rules_waits_with_them(text):
+    text.populate({"d/.gitignore": "x\n", "d/file": "1\n"}).commit()
+    inside = Inside(text)
+    inside("rm -r d; ln -s a d")
+    inside.settle()
+    assert inside.finish().notices == "" and os.readlink(text / "d") == "a"
+
+
 def test_saving_the_ignore_rules_lets_no_secret_in(text):
     rules = text.read(".gitignore") + "token\n"
     text.populate({".gitignore": rules, "token": "secret\n"})
