@@ -291,7 +291,8 @@ gboolean entries_merge(Entries *host, Entries *before, Entries *after, GError **
         const IndexEntry *now = g_tree_lookup(host, path), *wanted = g_tree_lookup(after, path);
         if (is_same(now, wanted))
             continue;
-        if (!is_same(now, g_tree_lookup(before, path)))
+        /* `git add -N` stages no content, so none is lost. */
+        if (!is_same(now, g_tree_lookup(before, path)) && !(now && now->is_intended && wanted))
             return error_set(error, "the host has staged '%s' meanwhile", path);
         for (const IndexEntry *entry = wanted; entry; entry = entry->next)
             if (!entries_is_valid(path, entry))

@@ -88,6 +88,19 @@ static gboolean is_misleading(const Plan *plan, const char *name)
     return found;
 }
 
+/* git cannot have both `a` and `a/b`, and would refuse the whole transaction. */
+static gboolean is_nested(const Plan *plan, const char *name)
+{
+    g_autofree char *dir = g_strconcat(name, "/", NULL);
+    GTreeNode *next = g_tree_lower_bound(plan->now, dir);
+    gboolean found = next && g_str_has_prefix(g_tree_node_key(next), dir);
+    for (char *slash; !found && (slash = strrchr(dir, '/'));) {
+        *slash = '\0';
+        found = g_tree_lookup(plan->now, dir) != NULL;
+    }
+    return found;
+}
+
 /* Why a changed ref does not move, or NULL. *is_due tells whether a ref of its kind usually
  * does. */
 static const char *find_obstacle(const Plan *plan, const char *name, gboolean *is_due)
@@ -102,6 +115,8 @@ static const char *find_obstacle(const Plan *plan, const char *name, gboolean *i
         return "only this checkout's branch, new branches and the stash move";
     if (g_tree_lookup(plan->now, name) || strings_contain(plan->taken, name))
         return "the host has a branch of that name now";
+    if (is_nested(plan, name))
+        return "the host has a branch above or below that name";
     return is_misleading(plan, name) ? "the name could be taken for something else" : NULL;
 }
 
@@ -144,11 +159,12 @@ static gboolean plan_head(Plan *plan, GError **error)
     plan->branch = end->branch;
     if (!end->branch || g_strcmp0(end->branch, start->branch) == 0)
         return TRUE;
+    const char *now = g_tree_lookup(plan->now, end->branch);
     const char *cause = strings_contain(plan->taken, end->branch)
                             ? "is checked out in another worktree"
-                        : g_strcmp0(g_tree_lookup(plan->now, end->branch), end->commit) != 0
-                            ? "is at another commit on the host"
-                            : NULL;
+                        : g_strcmp0(now, end->commit) == 0 ? NULL
+                        : now                              ? "is at another commit on the host"
+                                                           : "is not on the host";
     if (!cause)
         return TRUE;
     if (!end->commit)

@@ -144,6 +144,22 @@ def test_switching_branches(text):
     assert subject(text, "main") != "inside"
 
 
+def test_branch_that_clashes_with_the_hosts_holds_nothing_else_back(text):
+    text.host("sh", "-ec", "git branch one; git branch two/x")
+    result = write(text, f"{COMMIT}; git branch -D one two/x; git branch one/x; git branch two; "
+                   "git branch on", status=125)
+    assert (subject(text, "main"), subject(text, "on"), status(text)) == ("inside", "inside", "")
+    assert set(saved(text)) == {"heads/one/x", "heads/two"} and "fatal" not in result.stderr
+
+
+def test_hosts_intent_to_add_gives_way(text):
+    text.write("new", "1\n")
+    run = text.paused("git add new; git commit -qm inside", flags=WRITE)
+    text.git("add", "-N", "new")
+    run.finish("\n")
+    assert (subject(text), status(text)) == ("inside", "")
+
+
 def test_committed_intermediate_is_named(text):
     assert "tracks 'out/a.o'," in write(text, "make; git add -f out; git commit -qm out").stderr
     text.git("restore", "out/a.o")
