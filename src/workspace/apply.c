@@ -93,6 +93,18 @@ static void leave_as_listed(const Stage *stage, Entry *entry)
     entry->stat.ctime = 0;
 }
 
+/* For a directory whose listed entries have been removed. FIFOs and sockets are never listed. */
+static gboolean has_new_entries(int parent, const char *name)
+{
+    auto_fd int dir = file_open_at(parent, name, O_PATH | O_DIRECTORY, 0);
+    g_auto(GStrv) names = dir < 0 ? NULL : dir_list_at(dir, "");
+    struct stat st;
+    for (char **child = names; child && *child; child++)
+        if (file_stat_at(dir, *child, &st) && entry_kind_from_mode(st.st_mode) != ENTRY_NONE)
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean remove_entry(Apply *apply, const Entry *entry, GError **error)
 {
     const char *name;
@@ -105,11 +117,9 @@ static gboolean remove_entry(Apply *apply, const Entry *entry, GError **error)
     drop_bytecode(apply, entry->path);
     /* Another run may go on filling a directory, as it could a plain one. */
     gboolean is_shared = apply->stage->is_shared;
-    gboolean only_if_empty =
-        is_shared && entry->kind == ENTRY_DIRECTORY && entry->role == ROLE_SOURCE;
-    return (only_if_empty ? unlinkat(parent, name, AT_REMOVEDIR) == 0
-                          : dir_remove_at(parent, name)) ||
-           (is_shared && (errno == ENOTEMPTY || errno == ENOTDIR || errno == ENOENT)) ||
+    return (is_shared && entry_is_directory(entry) && entry->role == ROLE_SOURCE &&
+            !entry_has(entry, FLAG_UNIT) && has_new_entries(parent, name)) ||
+           dir_remove_at(parent, name) || (is_shared && errno == ENOTEMPTY) ||
            error_errno(error, "cannot remove '%s' from the workspace", entry->path);
 }
 

@@ -67,9 +67,12 @@ def test_edits_come_in_and_edits_and_results_go_out(text):
     inside.shows("new/file", "made\n")
     (text / "new/file").unlink()
     inside.sees("new/file", "")
+    inside("mkfifo new/pipe")
+    (text / "new").rmdir()
+    wait_until(lambda: inside("ls -d new 2>/dev/null || :") == "")
     assert not (text / "out/a.o").exists()
     assert inside.finish().notices == ""
-    assert text.sh("make -q; ls new").stdout == ""
+    assert text.sh("make -q; test ! -e new").stdout == ""
     assert_sound(text)
 
 
