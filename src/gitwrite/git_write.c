@@ -285,7 +285,8 @@ static void keep(const GitWrite *self, const char *cause)
 static gboolean is_repository_there(const GitWrite *self)
 {
     auto_fd int root = open(self->context.checkout->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return root >= 0 && store_checkout_is_at(self->context.store, root);
+    return root >= 0 && self->context.checkout->git_dir &&
+           store_checkout_is_at(self->context.store, root);
 }
 
 json_t *git_write_finish(GitWrite *self, const Checkout *checkout, const char *hold,

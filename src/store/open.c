@@ -82,7 +82,7 @@ Store *store_open(GError **error)
     return check_format(store->path, error) ? g_steal_pointer(&store) : NULL;
 }
 
-static gboolean lend_empty_repository(const Store *store, Checkout *checkout, GError **error)
+gboolean store_lend_empty_repository(const Store *store, Checkout *checkout, GError **error)
 {
     static const char head[] = "ref: refs/heads/none\n";
     checkout->empty_git_dir = path_join(store->path, EMPTY_REPOSITORY);
@@ -179,7 +179,7 @@ gboolean store_attach(Store *store, Checkout *checkout, const char *project, GEr
     store->repository_id = project_id_find(store, checkout, TRUE, error);
     store->project_id = named ? hash_text_to_id(named) : g_strdup(store->repository_id);
     if (!store->repository_id ||
-        (!checkout->git_dir && !lend_empty_repository(store, checkout, error)))
+        (!checkout->git_dir && !store_lend_empty_repository(store, checkout, error)))
         return FALSE;
     store->project_dir = store_project_dir(store, store->project_id);
     return users_enter(store, checkout, error);

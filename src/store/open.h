@@ -10,6 +10,9 @@ Store *store_open(GError **error);
  * that takes the place of the project's root commit. */
 gboolean store_attach(Store *store, Checkout *checkout, const char *project, GError **error);
 
+/* Sets the `empty_git_dir` of a checkout without git. store_attach() does that too. */
+gboolean store_lend_empty_repository(const Store *store, Checkout *checkout, GError **error);
+
 /* For commands that only look after the store. Sets `checkout_dir` and `checkout_root` and creates
  * nothing, but saves the new path of a checkout that has moved. */
 gboolean store_locate(Store *store, const Checkout *checkout, GError **error);

@@ -121,7 +121,8 @@ static gboolean leads_to(const char *path, int dir)
 
 Checkout *checkout_find_moved(const Checkout *checkout, int root)
 {
-    if (leads_to(checkout->root, root))
+    if (leads_to(checkout->root, root) &&
+        (!checkout->git_dir || access(checkout->git_dir, F_OK) == 0))
         return NULL;
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", root);
     g_autofree char *path = file_read_link_at(AT_FDCWD, link);

@@ -29,8 +29,8 @@ Checkout *checkout_find(const char *dir, GError **error);
 /* The git checkout whose root is `root`, or NULL. */
 Checkout *checkout_open(const char *root);
 
-/* `root` is an open descriptor of the checkout's root. If the checkout has been moved, returns it
- * at its present path; otherwise NULL. */
+/* `root` is an open descriptor of the checkout's root. If the checkout or its repository has been
+ * moved, returns it with their present paths; otherwise NULL. */
 Checkout *checkout_find_moved(const Checkout *checkout, int root);
 
 void checkout_free(Checkout *checkout);

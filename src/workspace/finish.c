@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/members.h"
+#include "store/open.h"
 #include "store/step_index.h"
 #include "store/tally.h"
 #include "workspace/hints.h"
@@ -35,14 +36,25 @@ static void update_manifest(const Workspace *self, const CommandEnd *end, const 
         draft->made = time_now(CLOCK_REALTIME);
 }
 
-static void find_checkout(Workspace *self)
+/* Takes over `checkout`. */
+static void replace_checkout(Workspace *self, Checkout *checkout)
 {
-    Checkout *moved = checkout_find_moved(self->checkout, self->sources->root);
-    if (!moved)
-        return;
     g_clear_pointer(&self->moved, checkout_free);
-    self->checkout = self->moved = moved;
-    text_replace(&self->store->checkout_root, moved->root);
+    self->checkout = self->moved = checkout;
+    text_replace(&self->store->checkout_root, checkout->root);
+}
+
+/* The command's new sources have to be told from its outputs, and kept, even if the repository has
+ * gone with the checkout. The workspace's .gitignore files then decide alone. */
+static gboolean do_without_lost_git(Workspace *self, GError **error)
+{
+    const Checkout *checkout = self->checkout;
+    if (!checkout->git_dir || access(checkout->git_dir, F_OK) == 0)
+        return TRUE;
+    Checkout *plain = g_new0(Checkout, 1);
+    plain->root = g_strdup(checkout->root);
+    replace_checkout(self, plain);
+    return store_lend_empty_repository(self->store, plain, error);
 }
 
 gboolean workspace_resume(Workspace *self, GError **error)
@@ -52,7 +64,9 @@ gboolean workspace_resume(Workspace *self, GError **error)
                    ? error_prefix(
                          error, "the store was deleted during the run, so nothing is written back")
                    : FALSE;
-    find_checkout(self);
+    Checkout *moved = checkout_find_moved(self->checkout, self->sources->root);
+    if (moved)
+        replace_checkout(self, moved);
     if (self->dir->generation != self->generation) {
         if (!stage_reload(self->stage, error))
             return FALSE;
@@ -78,7 +92,7 @@ static gboolean take_over(Workspace *self, GError **error)
     gboolean was_followed = self->follower != 0;
     Following following = workspace_stop_following(self);
     self->conflicts += following == FOLLOWING_CONFLICTS;
-    if (!workspace_resume(self, error))
+    if (!workspace_resume(self, error) || !do_without_lost_git(self, error))
         return FALSE;
     if (following == FOLLOWING_DIED) {
         observer_tell(self->observer, NOTICE_WARNING, "--follow was killed during the run");

@@ -15,7 +15,7 @@ typedef enum {
 struct Workspace {
     Store *store;
     const Checkout *checkout;
-    Checkout *moved; /* owns `checkout` once that has been moved during the run; else NULL */
+    Checkout *moved; /* owns `checkout` if that was moved or removed during the run; else NULL */
     Observer *observer;
     WorkspaceUse use;
     char *kept;

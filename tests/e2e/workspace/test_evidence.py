@@ -71,6 +71,21 @@ def test_edits_in_a_removed_worktree_reach_no_new_one_at_its_path(site, text):
     assert site.kept("unfinished") == {"a": "work\n"}
 
 
+def test_new_sources_of_a_removed_worktree_are_kept(site, text):
+    running = text.worktree("b").paused("echo work > new; make")
+    text.git("worktree", "remove", "--force", "../b")
+    assert "has gone" in running.finish("\n", status=125).notices
+    assert site.kept("unfinished") == {"new": "work\n"}
+
+
+def test_worktree_whose_repository_has_moved_is_written_back(site, text):
+    b = text.worktree("b")
+    running = b.paused("echo work > new")
+    site.root.host("sh", "-ec", "mv a c; git -C c worktree repair")
+    running.finish("\n")
+    assert b.read("new") == "work\n"
+
+
 DAMAGE = {"deleted": os.unlink, "truncated": lambda path: os.truncate(path, 0)}
 
 
