@@ -8,7 +8,8 @@
 #include "base/path.h"
 
 enum {
-    STATS_AT_ONCE = 512
+    STATS_AT_ONCE = 512,
+    IMPOSSIBLE_BIRTH = 1,
 };
 
 static void close_deepest(Neighbours *self)
@@ -65,7 +66,7 @@ gboolean known_read_directory_at(Entry *entry, int dir, const char *name)
     return TRUE;
 }
 
-/* Inode numbers tell nothing: ext4 reuses a freed one at once, and a remount can change them
+/* Inode numbers alone tell nothing: ext4 reuses a freed one at once, and a remount can change them
  * all. */
 gboolean known_is_reborn(const Entry *then, const Entry *now)
 {
@@ -104,7 +105,49 @@ static gboolean check_range(gpointer data, guint begin, guint end, G_GNUC_UNUSED
     return TRUE;
 }
 
-Known *known_check(const Tree *synced, int root, Observer *observer)
+static guint hash_inode(gconstpointer entry)
+{
+    return (guint)((const Entry *)entry)->stat.inode;
+}
+
+static gboolean is_same_directory(gconstpointer left, gconstpointer right)
+{
+    const FileStat *a = &((const Entry *)left)->stat, *b = &((const Entry *)right)->stat;
+    return a->inode == b->inode && a->size == b->size;
+}
+
+static GHashTable *index_directories(const Tree *tree)
+{
+    GHashTable *directories = g_hash_table_new(hash_inode, is_same_directory);
+    for (guint i = 0; i < tree_size(tree); i++)
+        if (entry_is_directory(tree_entry(tree, i)))
+            g_hash_table_add(directories, tree_entry(tree, i));
+    return directories;
+}
+
+/* Directories that were made within one tick of the clock have one birth time. If one of them has
+ * taken another's place, it has brought its inode number along. */
+static void find_swapped(const Known *known, Tree *synced)
+{
+    g_autoptr(GHashTable) directories = NULL;
+    g_autoptr(GPtrArray) swapped = g_ptr_array_new();
+    for (guint i = 0; i < tree_size(synced); i++) {
+        if (known->states[i] != KNOWN_CHANGED)
+            continue;
+        Entry *then = tree_entry(synced, i), *now = tree_entry(known->now, i);
+        if (!entry_is_directory(then) || then->stat.inode == now->stat.inode ||
+            then->stat.size != now->stat.size)
+            continue;
+        if (!directories)
+            directories = index_directories(synced);
+        if (g_hash_table_contains(directories, now))
+            g_ptr_array_add(swapped, then);
+    }
+    for (guint i = 0; i < swapped->len; i++)
+        ((Entry *)swapped->pdata[i])->stat.size = IMPOSSIBLE_BIRTH;
+}
+
+Known *known_check(Tree *synced, int root, Observer *observer)
 {
     Known *known = g_new(Known, 1);
     *known = (Known){.synced = synced,
@@ -113,6 +156,7 @@ Known *known_check(const Tree *synced, int root, Observer *observer)
                      .root = root};
     parallel_for(tree_size(synced), STATS_AT_ONCE, check_range, known, observer,
                  "examining the checkout", NULL);
+    find_swapped(known, synced);
     return known;
 }
 

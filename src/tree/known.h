@@ -20,8 +20,10 @@ typedef struct {
     int root;
 } Known;
 
-/* Looks at each entry below `root`. No file is read: it may be no source any more. */
-Known *known_check(const Tree *synced, int root, Observer *observer);
+/* Looks at each entry below `root`. No file is read: it may be no source any more. Where a
+ * directory has been replaced by one of the same age, `synced` is changed so that
+ * known_is_reborn() can tell. */
+Known *known_check(Tree *synced, int root, Observer *observer);
 void known_free(Known *known);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Known, known_free)
 

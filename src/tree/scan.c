@@ -24,7 +24,7 @@ typedef struct {
     const Scope *scope;
     Sources *sources;
     GPtrArray *repositories;
-    const Tree *synced;
+    Tree *synced;
     Observer *observer;
     Known *known;       /* files that it finds untouched join the sources' tree only at the end */
     GHashTable *listed; /* the sources below an input */
@@ -336,7 +336,7 @@ static gboolean gather(Scan *scan, const char *directory, GError **error)
     return TRUE;
 }
 
-Sources *scan_checkout(const Checkout *checkout, const Scope *scope, const Tree *synced,
+Sources *scan_checkout(const Checkout *checkout, const Scope *scope, Tree *synced,
                        const char *directory, Observer *observer, GError **error)
 {
     g_autoptr(Sources) sources = sources_new();

@@ -256,3 +256,11 @@ def test_result_keeps_its_mode_and_time(text):
     assert [stat.S_IMODE(os.stat(text / name).st_mode) for name in ("out", "out/key")] == [
         0o750, 0o600]
     assert (text / "out/key").stat().st_mtime == 1000
+
+
+def test_swapped_directories_of_one_age_do_not_keep_their_intermediates(site):
+    a = site.repository("a", {".gitignore": "/one\n/two\n"})
+    a.host("mkdir", "one", "two")
+    a.sh("for d in one two; do echo $d > $d/app; echo $d > $d/a.o; done")
+    a.host("sh", "-ec", "mv one aside; mv two one; mv aside two")
+    assert a.run("find", ".", "-name", "a.o").stdout == ""
