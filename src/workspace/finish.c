@@ -68,6 +68,7 @@ gboolean workspace_resume(Workspace *self, GError **error)
     if (moved)
         replace_checkout(self, moved);
     if (self->dir->generation != self->generation) {
+        self->has_old_sources = TRUE;
         if (!stage_reload(self->stage, error))
             return FALSE;
         workspace_load_synced(self, self->stage->tree);

@@ -32,9 +32,10 @@ struct Workspace {
     /* Set by workspace_start(). */
     Stage *stage;
     const Sources *sources;
-    int member;        /* holds the lock on this run's file */
-    int mark;          /* the same file, for the sandbox to write to */
-    gint64 generation; /* the lock file's generation when this run ended its turn */
+    gboolean has_old_sources; /* the checkout has been synced again since they were scanned */
+    int member;               /* holds the lock on this run's file */
+    int mark;                 /* the same file, for the sandbox to write to */
+    gint64 generation;        /* the lock file's generation when this run ended its turn */
     gboolean is_warm;
     gboolean is_proving; /* the command is to bring adopted results up to date */
     GPtrArray *watched;  /* or NULL */

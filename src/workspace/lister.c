@@ -23,7 +23,7 @@ typedef struct {
     gboolean is_new;   /* a command has just made the files */
     gboolean opens_units;
     guint32 maker;       /* the maker of the unit that is being opened */
-    GHashTable *tracked; /* what git tracks, if the Lister has no `sources`; or NULL */
+    GHashTable *tracked; /* what git tracks, where the Lister's `sources` cannot tell */
 } Listing;
 
 gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
@@ -40,9 +40,8 @@ static gboolean is_gone(void)
 
 static gboolean is_tracked(const Listing *listing, const char *path)
 {
-    return listing->lister->sources
-               ? sources_tracks(listing->lister->sources, path)
-               : listing->tracked && g_hash_table_contains(listing->tracked, path);
+    return (listing->lister->sources && sources_tracks(listing->lister->sources, path)) ||
+           g_hash_table_contains(listing->tracked, path);
 }
 
 static gboolean list(Listing *listing, int dir, const char *path, GError **error);
@@ -211,7 +210,7 @@ gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **err
 {
     /* Recovery comes before any scan. If git fails here, the ignore rules alone decide. */
     g_autoptr(GBytes) index =
-        self->sources || !self->checkout->git_dir
+        (self->sources && !self->has_old_sources) || !self->checkout->git_dir
             ? NULL
             : checkout_run_git(self->checkout, GIT_ARGS("ls-files", "-z"), 0, NULL);
     g_autoptr(GHashTable) tracked = g_hash_table_new(g_str_hash, g_str_equal);

@@ -10,8 +10,8 @@ typedef struct {
     Stage *stage;
     const Checkout *checkout;
     const Scope *scope;
-    const Sources *sources; /* tells what git tracks; may be NULL */
-
+    const Sources *sources;   /* tells what git tracks; may be NULL */
+    gboolean has_old_sources; /* git may have come to track more since */
     Observer *observer;
 } Lister;
 

@@ -222,7 +222,7 @@ Sync workspace_sync(Workspace *self, const Scope *scope)
                              .checkout = self->checkout,
                              .scope = scope,
                              .sources = self->sources,
-
+                             .has_old_sources = self->has_old_sources,
                              .observer = self->observer},
                   .synced = &self->synced,
                   .kept = self->kept,

@@ -37,6 +37,7 @@ static Sync make_sync(const Rounds *self)
     Sync sync = workspace_sync(self->workspace, self->workspace->use.policy->scope);
     if (self->sources)
         sync.lister.sources = self->sources;
+    sync.lister.has_old_sources &= !self->sources;
     return sync;
 }
 

@@ -211,3 +211,13 @@ def test_dropped_edit_does_not_reach_a_sibling(project):
     b = project.worktree("b")
     b.run("make")
     assert b.run("./app").stdout == "one\n"
+
+
+def test_ignored_file_that_git_comes_to_track_during_the_run_is_written_back(site):
+    a = site.repository("a", {".gitignore": "*.o\n"})
+    running = a.paused(after="echo new > blob.o")
+    a.write("blob.o", "old\n")
+    a.git("add", "-f", "blob.o")
+    a.run("rm", "blob.o")
+    running.finish("\n")
+    assert a.read("blob.o") == "new\n"
