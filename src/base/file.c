@@ -195,6 +195,11 @@ gboolean file_stat_at(int dir, const char *path, struct stat *st)
     return fd >= 0 && fstat(fd, st) == 0;
 }
 
+gboolean file_was_absent(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+}
+
 char *file_read_link_at(int dir, const char *name)
 {
     char target[PATH_MAX];

@@ -62,6 +62,9 @@ int file_open_parent_at(int dir, const char *path, const char **name);
 /* lstat() that follows no symlink on the way either. */
 gboolean file_stat_at(int dir, const char *path, struct stat *st);
 
+/* After one of these has failed: whether the path is missing, or leads through a file or a link. */
+gboolean file_was_absent(void);
+
 char *file_read_link_at(int dir, const char *name);
 gboolean file_set_mtime_at(int dir, const char *name, gint64 mtime);
 

@@ -30,7 +30,7 @@ static gboolean apply(const Origin *origin, const Change *change, int workspace,
     Entry *after = (Entry *)change->after;
     auto_fd int parent = file_open_parent_at(workspace, change_path(change), &name);
     if (parent < 0)
-        return !after && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
+        return !after && file_was_absent();
     if (after && after->kind == ENTRY_DIRECTORY)
         return make_directory(parent, name);
     if (!dir_remove_at(parent, name))

@@ -31,7 +31,7 @@ static gboolean replace(int dir, const char *name, const struct stat *link, cons
 /* Whether a call failed because the command of another run has removed or replaced the entry. */
 static gboolean is_gone(void)
 {
-    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL;
+    return file_was_absent() || errno == EINVAL;
 }
 
 static char *translate(const Relink *relink, const char *target)

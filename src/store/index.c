@@ -59,8 +59,7 @@ char *index_find_unchanged(const Store *store, const char *root, const json_t *i
 static gboolean has_left(const char *path, const json_t *recorded)
 {
     g_autoptr(json_t) there = identity_read_path(path);
-    return there ? identity_compare(recorded, there) > LIKENESS_LIKELY
-                 : errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+    return there ? identity_compare(recorded, there) > LIKENESS_LIKELY : file_was_absent();
 }
 
 /* `unrecorded` is the answer for a directory that has lost all its metadata. */

@@ -166,7 +166,7 @@ static gboolean list_input(Scan *scan, const char *path, GError **error)
     if (path_has_git(path) || scope_is_hidden(scan->scope, path))
         return TRUE;
     g_auto(GStrv) names = dir_list_at(scan->sources->root, path);
-    if (!names && errno != ENOTDIR && errno != ELOOP && errno != ENOENT)
+    if (!names && !file_was_absent())
         return error_errno(error, "cannot read input '%s'", path);
     const Entry *synced = tree_find(scan->synced, path);
     if (names)
@@ -242,7 +242,7 @@ static gboolean read_entry(const Scan *scan, Entry *entry, int parent, GError **
 {
     Entry then = *entry;
     if (parent < 0 || !entry_read_at(entry, parent, path_name(entry->path), NULL)) {
-        if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
+        if (!file_was_absent())
             return error_errno(error, "cannot read '%s/%s'", scan->checkout->root, entry->path);
         entry->kind = ENTRY_NONE;
     }

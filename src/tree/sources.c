@@ -108,7 +108,7 @@ static gboolean write_made(GBytes *content, const Entry *entry, int dir, const c
 /* After a failed read: whether the entry is simply no longer there. */
 static gboolean drop_if_gone(Entry *entry)
 {
-    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != EINVAL)
+    if (!file_was_absent() && errno != EINVAL)
         return FALSE;
     entry->kind = ENTRY_NONE;
     return TRUE;

@@ -116,7 +116,7 @@ static gboolean walk_unlisted(Collect *collect, int dir, const char *path, gbool
     auto_fd int fd = file_open_at(dir, name, O_PATH | O_DIRECTORY, 0);
     g_auto(GStrv) names = fd < 0 ? NULL : dir_list_at(fd, "");
     if (!names)
-        return errno == ENOENT || error_errno(error, "cannot list '%s' in the workspace", path);
+        return file_was_absent() || error_errno(error, "cannot list '%s' in the workspace", path);
     for (char **child = names; *child; child++) {
         g_autofree char *child_path = path_join(path, *child);
         gboolean is_litter = collect->in_dependencies && files_have(FILES_LITTER, *child);
@@ -175,7 +175,7 @@ static gboolean find_removed(Collect *collect, Entry *dir, GError **error)
     auto_fd int merged =
         file_open_at(collect->stage->workspace, dir->path, O_PATH | O_DIRECTORY, 0);
     if (merged < 0)
-        return errno == ENOENT ||
+        return file_was_absent() ||
                error_errno(error, "cannot open '%s' in the workspace", dir->path);
     for (Entry *child = dir + 1, *end = tree_end_of(tree, dir), *next; child < end; child = next) {
         struct stat st;
@@ -218,7 +218,7 @@ static gboolean reread(Collect *collect, Entry *entry, int dir, const struct sta
     if (!is_read && moved)
         now.hash = (Hash){0};
     if (is_read && !entry_read_at(&now, dir, path_name(entry->path), NULL))
-        return errno == ENOENT ||
+        return file_was_absent() ||
                error_errno(error, "cannot read '%s' in the workspace", entry->path);
     gboolean rewritten = is_read ? !hash_equal(&now.hash, &entry->hash) : moved;
     gboolean changed = rewritten || now.kind != entry->kind ||
@@ -280,7 +280,7 @@ static gboolean walk_in(Collect *collect, Entry *entry, int dir, GError **error)
     auto_fd int fd = file_open_at(dir, name, O_PATH | O_DIRECTORY, 0);
     g_auto(GStrv) names = fd < 0 ? NULL : dir_list_at(fd, "");
     if (!names)
-        return errno == ENOENT ||
+        return file_was_absent() ||
                error_errno(error, "cannot list '%s' in the workspace", entry->path);
     guint unknown = collect->unknown->len;
     gboolean has_news = FALSE;

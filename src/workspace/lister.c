@@ -12,7 +12,8 @@
 #include "workspace/classify.h"
 
 enum {
-    READ_AT_ONCE = 16
+    READ_AT_ONCE = 16,
+    RETRIES = 2,
 };
 
 typedef struct {
@@ -33,11 +34,6 @@ gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
     return target && path_below(target, stage->dir->store->path);
 }
 
-static gboolean is_gone(void)
-{
-    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
-}
-
 static gboolean is_tracked(const Listing *listing, const char *path)
 {
     return (listing->lister->sources && sources_tracks(listing->lister->sources, path)) ||
@@ -51,7 +47,7 @@ static gboolean list_in(Listing *listing, const char *path, GError **error)
     auto_fd int fd = file_open_at(listing->lister->stage->workspace, path, O_PATH | O_DIRECTORY, 0);
     g_auto(GStrv) names = fd < 0 ? NULL : dir_list_at(fd, "");
     if (!names)
-        return is_gone() || error_errno(error, "cannot list '%s' in the workspace", path);
+        return file_was_absent() || error_errno(error, "cannot list '%s' in the workspace", path);
     for (char **name = names; *name; name++) {
         g_autofree char *child = path_join(path, *name);
         if (!list(listing, fd, child, error))
@@ -70,7 +66,8 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
                list_in(listing, path, error);
     struct stat st;
     if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-        return is_gone() || error_errno(error, "cannot examine '%s' in the workspace", path);
+        return file_was_absent() ||
+               error_errno(error, "cannot examine '%s' in the workspace", path);
     /* The sandbox of another run may be in the middle of renaming a directory. */
     if (entry_kind_from_mode(st.st_mode) == ENTRY_NONE ||
         (lister->stage->is_shared && g_str_has_prefix(name, ".berth-")) ||
@@ -84,6 +81,8 @@ static gboolean list(Listing *listing, int dir, const char *path, GError **error
     entry->maker = listing->maker;
     entry->flags = listing->is_new ? FLAG_FRESH : 0;
     stage_note_stat(lister->stage, entry);
+    /* A command has made it, so it belongs to the layer even if it has gone again by now. */
+    entry->flags |= listing->is_new ? FLAG_IN_LAYER : 0;
     if (listing->is_new && scope_is_mount_point(lister->scope, path)) {
         entry->role = ROLE_MADE;
         return TRUE;
@@ -135,11 +134,12 @@ static gboolean read_range(gpointer data, guint begin, guint end, GError **error
         const char *name;
         auto_fd int parent = file_open_parent_at(reading->stage->workspace, entry->path, &name);
         if (parent < 0 || !entry_read_at(&now, parent, name, NULL)) {
-            if (!is_gone())
+            if (!file_was_absent())
                 return error_errno(error, "cannot read '%s' in the workspace", entry->path);
             now.kind = ENTRY_NONE;
         }
         entry->kind = entry_is_file(&now) ? now.kind : ENTRY_NONE;
+        entry->mode = now.mode;
         entry->hash = now.hash;
     }
     return TRUE;
@@ -216,7 +216,12 @@ gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **err
     g_autoptr(GHashTable) tracked = g_hash_table_new(g_str_hash, g_str_equal);
     for (const char *field = NULL; index && (field = git_next_field(index, field));)
         g_hash_table_add(tracked, (char *)field);
-    return add((Listing){.lister = self, .is_new = TRUE, .tracked = tracked}, paths, error);
+    /* git fails for a path whose directory another run has just replaced with a symlink. */
+    Listing listing = {.lister = self, .is_new = TRUE, .tracked = tracked};
+    for (guint i = 0; self->stage->is_shared && i < RETRIES; i++)
+        if (add(listing, paths, NULL))
+            return TRUE;
+    return add(listing, paths, error);
 }
 
 gboolean lister_open_units(const Lister *self, const GPtrArray *paths, GError **error)

@@ -190,7 +190,9 @@ void stage_note_stat(const Stage *stage, Entry *entry)
 {
     g_autofree char *path = path_join("workspace", entry->path);
     struct stat st;
-    entry->flags &= (guint16)~FLAG_IN_LAYER;
+    /* A running command may remove the file at any time, which does not put it in a snapshot. */
+    if (!stage->is_shared)
+        entry->flags &= (guint16)~FLAG_IN_LAYER;
     if (fstatat(stage->layer, path, &st, AT_SYMLINK_NOFOLLOW) == 0)
         entry->flags |= FLAG_IN_LAYER;
     else if (!file_stat_at(stage->workspace, entry->path, &st))

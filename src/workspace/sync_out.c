@@ -166,8 +166,7 @@ static void hold_back(Out *self, const Pending *pending, Group *group, const cha
  * collected. The next sync out then finds what is there. */
 static gboolean may_have_gone(const Out *self)
 {
-    return self->sync->lister.stage->is_shared &&
-           (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL);
+    return self->sync->lister.stage->is_shared && (file_was_absent() || errno == EINVAL);
 }
 
 static gboolean settle(Out *self, const Pending *pending, const Carry *carry, Carried outcome,
@@ -250,7 +249,7 @@ static gboolean carry_file(Out *self, const Pending *pending, const Entry *wante
 
     Carry carry = {.synced = synced, .wanted = wanted, .keep = choose_keep(self, synced, wanted)};
     auto_fd int parent = carry.parent = file_open_parent_at(self->what->root, path, &carry.name);
-    gboolean is_absent = parent < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
+    gboolean is_absent = parent < 0 && file_was_absent();
     Entry now = {0};
     Carried outcome = parent >= 0  ? write_back_file(&self->write_back, &carry, &now)
                       : !is_absent ? CARRY_FAILED
