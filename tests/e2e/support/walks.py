@@ -171,7 +171,9 @@ class Walk:
                 if node != sees.get(path) and path not in self.twin.hidden
                 and self.twin.host.get(path) != before.get(path)}
         if self.random.random() < 0.5:
-            self.look()
+            # A run that joins now is the one that meets the conflicts.
+            joined = self.finish(self.start(":", self.twin.inside()), status=ANY)
+            assert joined.status == (125 if "conflict" in joined.notices else 0)
         self.finish(process, "\n", status=ANY)
         self.assert_kept(lost)
         self.look()
