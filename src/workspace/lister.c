@@ -24,7 +24,7 @@ typedef struct {
     gboolean is_new;   /* a command has just made the files */
     gboolean opens_units;
     guint32 maker;       /* the maker of the unit that is being opened */
-    GHashTable *tracked; /* what git tracks, where the Lister's `sources` cannot tell */
+    GHashTable *tracked; /* what git tracks, where the Lister's `sources` cannot tell; or NULL */
 } Listing;
 
 gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
@@ -36,8 +36,9 @@ gboolean lister_link_waits(const Stage *stage, int dir, const char *name)
 
 static gboolean is_tracked(const Listing *listing, const char *path)
 {
-    return (listing->lister->sources && sources_tracks(listing->lister->sources, path)) ||
-           g_hash_table_contains(listing->tracked, path);
+    return listing->tracked
+               ? g_hash_table_contains(listing->tracked, path)
+               : listing->lister->sources && sources_tracks(listing->lister->sources, path);
 }
 
 static gboolean list(Listing *listing, int dir, const char *path, GError **error);
@@ -212,12 +213,13 @@ gboolean lister_add_new(const Lister *self, const GPtrArray *paths, GError **err
     g_autoptr(GBytes) index =
         (self->sources && !self->has_old_sources) || !self->checkout->git_dir
             ? NULL
-            : checkout_run_git(self->checkout, GIT_ARGS("ls-files", "-z"), 0, NULL);
+            : checkout_run_git(self->checkout, GIT_ARGS("ls-files", "-z", "--recurse-submodules"),
+                               0, NULL);
     g_autoptr(GHashTable) tracked = g_hash_table_new(g_str_hash, g_str_equal);
     for (const char *field = NULL; index && (field = git_next_field(index, field));)
         g_hash_table_add(tracked, (char *)field);
     /* git fails for a path whose directory another run has just replaced with a symlink. */
-    Listing listing = {.lister = self, .is_new = TRUE, .tracked = tracked};
+    Listing listing = {.lister = self, .is_new = TRUE, .tracked = index ? tracked : NULL};
     for (guint i = 0; self->stage->is_shared && i < RETRIES; i++)
         if (add(listing, paths, NULL))
             return TRUE;

@@ -11,7 +11,7 @@ typedef struct {
     const Checkout *checkout;
     const Scope *scope;
     const Sources *sources;   /* tells what git tracks; may be NULL */
-    gboolean has_old_sources; /* git may have come to track more since */
+    gboolean has_old_sources; /* what git tracks may have changed since */
     Observer *observer;
 } Lister;
 
