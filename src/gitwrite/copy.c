@@ -55,9 +55,8 @@ static gboolean put_stand_in(const Copy *copy, GError **error)
     gboolean is_split = FALSE;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, copy->sources->made);
-    for (gpointer path; g_hash_table_iter_next(&iter, &path, NULL);) {
+    for (gpointer path, content; g_hash_table_iter_next(&iter, &path, &content);) {
         const char *name = path_below(path, ".git");
-        g_autoptr(GBytes) content = name ? sources_read_made(copy->sources, path) : NULL;
         if (name && g_str_has_prefix(name, "sharedindex."))
             is_split = TRUE;
         else if (name && !put(copy, name, content, 0644, error))
@@ -67,10 +66,7 @@ static gboolean put_stand_in(const Copy *copy, GError **error)
     if (!is_split || !index)
         return TRUE;
     g_autoptr(GBytes) whole = git_index_expand(copy->host->checkout, index, error);
-    GChecksumType type =
-        GPOINTER_TO_UINT(g_hash_table_lookup(copy->sources->indexes, ".git/index"));
-    g_autoptr(GBytes) monitored = whole ? git_index_add_monitor(whole, type) : NULL;
-    return monitored && put(copy, "index", monitored, 0644, error);
+    return whole && put(copy, "index", whole, 0644, error);
 }
 
 static void append_literal_rules(GString *rules, const GPtrArray *paths)

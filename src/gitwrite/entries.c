@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "tree/git_index.h"
 
 /* See gitformat-index(5). */
 enum {
@@ -186,8 +185,14 @@ GBytes *entries_format(Entries *entries, gsize id_length)
     put_number(out, is_extended ? 3 : 2, 4);
     put_number(out, count, 4);
     g_string_append_len(out, body->str, (gssize)body->len);
-    git_index_append_checksum(out, id_length == INDEX_MAX_ID_LENGTH ? G_CHECKSUM_SHA256
-                                                                    : G_CHECKSUM_SHA1);
+
+    g_autoptr(GChecksum) sum =
+        g_checksum_new(id_length == INDEX_MAX_ID_LENGTH ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
+    guint8 digest[INDEX_MAX_ID_LENGTH / 2];
+    gsize size = sizeof digest;
+    g_checksum_update(sum, (const guchar *)out->str, (gssize)out->len);
+    g_checksum_get_digest(sum, digest, &size);
+    g_string_append_len(out, (const char *)digest, (gssize)size);
     return g_string_free_to_bytes(out);
 }
 

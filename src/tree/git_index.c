@@ -5,9 +5,7 @@
 #include "base/dir.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "tree/git_config.h"
 
-#define MONITOR_EXTENSION "FSMN"
 #define PLAIN_INDEX                                                                                \
     "-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false", "-c",                         \
         "core.sparseCheckout=false", "-c", "index.sparse=false"
@@ -56,7 +54,6 @@ gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity)
         return FALSE;
     Hasher hasher;
     hasher_init(&hasher);
-    hasher_add_text(&hasher, MONITOR_EXTENSION);
     for (guint32 left = read_number(data + 8); left > 0; left--) {
         gsize length = measure_entry(data + at, size - at, id_size, version);
         if (length == 0)
@@ -67,46 +64,6 @@ gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity)
     }
     *identity = hasher_finish(&hasher);
     return TRUE;
-}
-
-/* When the monitor fails, git examines each file as it would without one. */
-void git_index_configure_monitor(GString *config)
-{
-    git_config_append(
-        config, "core.fsmonitor",
-        "changed() { read -r caller 2>/dev/null </proc/$PPID/cmdline; "
-        "case $caller in *diff-index* | *diff-files*) "
-        "git -c core.fsmonitor= ls-files -z --modified;; *) false;; esac; }; changed");
-    git_config_append(config, "core.fsmonitorHookVersion", "1");
-}
-
-GBytes *git_index_add_monitor(GBytes *index, GChecksumType type)
-{
-    static const char extension[] =
-        MONITOR_EXTENSION "\0\0\0\x24"                /* the name, and the size of the rest */
-                          "\0\0\0\1"                  /* the version */
-                          "\0\0\0\0\0\0\0\1"          /* a time, which must not be 0 */
-                          "\0\0\0\x14"                /* the size of a bitmap, */
-                          "\0\0\0\0\0\0\0\1"          /* with no bits in its one word, */
-                          "\0\0\0\0\0\0\0\0\0\0\0\0"; /* of the files not to ask about */
-    gsize size, id_size = (gsize)g_checksum_type_get_length(type);
-    const char *data = g_bytes_get_data(index, &size);
-    if (size < HEADER_SIZE + id_size)
-        return g_bytes_ref(index);
-    GString *out = g_string_new_len(data, (gssize)(size - id_size));
-    g_string_append_len(out, extension, sizeof extension - 1);
-    git_index_append_checksum(out, type);
-    return g_string_free_to_bytes(out);
-}
-
-void git_index_append_checksum(GString *index, GChecksumType type)
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(type);
-    guint8 digest[sizeof(Hash)];
-    gsize size = sizeof digest;
-    g_checksum_update(checksum, (const guint8 *)index->str, (gssize)index->len);
-    g_checksum_get_digest(checksum, digest, &size);
-    g_string_append_len(index, (const char *)digest, (gssize)size);
 }
 
 gboolean git_index_is_sparse(GBytes *index)

@@ -9,17 +9,6 @@
  * `id_size` is the size of a git object's id in bytes. FALSE if the format is unknown. */
 gboolean git_index_identify(GBytes *index, gsize id_size, Hash *identity);
 
-/* No file in a workspace has the inode number and times that the index has for it. Most of git then
- * compares contents, but diff-index and diff-files would take every file for changed. So the
- * stand-in has a file system monitor, which names the changed files to those two commands. */
-void git_index_configure_monitor(GString *config);
-
-/* Returns the index with the extension that makes git ask that monitor. */
-GBytes *git_index_add_monitor(GBytes *index, GChecksumType type);
-
-/* Ends an index as git does. */
-void git_index_append_checksum(GString *index, GChecksumType type);
-
 /* Whether the index may list whole directories. To expand those, git writes to the repository,
  * which fails inside. */
 gboolean git_index_is_sparse(GBytes *index);

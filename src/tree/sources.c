@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "tree/git_index.h"
 
 Sources *sources_new(void)
 {
@@ -14,7 +13,6 @@ Sources *sources_new(void)
     sources->root = -1;
     sources->made =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
-    sources->indexes = string_set_new();
     sources->untracked = string_set_new();
     sources->absent = string_set_new();
     sources->stand_ins = strings_new();
@@ -28,7 +26,6 @@ void sources_free(Sources *sources)
     tree_free(sources->tree);
     fd_close(&sources->root);
     g_hash_table_unref(sources->made);
-    g_hash_table_unref(sources->indexes);
     g_hash_table_unref(sources->untracked);
     g_hash_table_unref(sources->absent);
     g_ptr_array_unref(sources->stand_ins);
@@ -45,15 +42,6 @@ void sources_add_made(Sources *sources, const char *path, GBytes *content, const
     entry->role = ROLE_MADE;
     entry->hash = identity ? *identity : hash_bytes(content);
     g_hash_table_insert(sources->made, g_strdup(path), content);
-}
-
-GBytes *sources_read_made(const Sources *sources, const char *path)
-{
-    GBytes *content = g_hash_table_lookup(sources->made, path);
-    gpointer type;
-    if (content && g_hash_table_lookup_extended(sources->indexes, path, NULL, &type))
-        return git_index_add_monitor(content, GPOINTER_TO_UINT(type));
-    return content ? g_bytes_ref(content) : NULL;
 }
 
 void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root)
@@ -160,7 +148,7 @@ static gboolean copy_file(int root, Entry *entry, const Relocation *inward, int 
 gboolean sources_write_at(const Sources *sources, Entry *entry, const Relocation *inward, int dir,
                           const char *name, GError **error)
 {
-    g_autoptr(GBytes) content = sources_read_made(sources, entry->path);
+    GBytes *content = g_hash_table_lookup(sources->made, entry->path);
     inward = entry_has(entry, FLAG_RELOCATED) ? inward : NULL;
     gboolean done = content ? write_made(content, entry, dir, name)
                     : entry->kind == ENTRY_SYMLINK

@@ -9,7 +9,6 @@ typedef struct {
     Tree *tree;
     int root;              /* the checkout, where every entry that is not in `made` is read */
     GHashTable *made;      /* path -> GBytes: stand-in files and empty mount points */
-    GHashTable *indexes;   /* the path of each git index in `made` -> its GChecksumType */
     GHashTable *untracked; /* the paths of the sources that git does not track */
     GHashTable *absent;    /* the paths that git tracks and the checkout lacks */
     GPtrArray *stand_ins;  /* the paths of the .git directories in the tree */
@@ -27,10 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 /* Adds a file that berth makes up, taking over `content`. It counts as changed when `identity`
  * does, or its content if that is NULL. */
 void sources_add_made(Sources *sources, const char *path, GBytes *content, const Hash *identity);
-
-/* What is to be written for a file in `made`, or NULL. An index gets its monitor only here, since
- * that costs a checksum of all of it. */
-GBytes *sources_read_made(const Sources *sources, const char *path);
 
 /* Adds an empty file or directory for each withheld path, as the checkout at `root` has it. */
 void sources_add_mount_points(Sources *sources, const Scope *scope, const char *root);

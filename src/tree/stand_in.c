@@ -85,12 +85,6 @@ static gboolean add_shared_indexes(StandIn *self)
     return found;
 }
 
-static GChecksumType find_checksum_type(const StandIn *self)
-{
-    const char *format = git_config_get(self->settings, "extensions.objectformat");
-    return g_strcmp0(format, "sha256") == 0 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1;
-}
-
 static gboolean add_index(StandIn *self, GError **error)
 {
     const Checkout *checkout = self->checkout;
@@ -103,10 +97,9 @@ static gboolean add_index(StandIn *self, GError **error)
     GBytes *full = is_sparse ? git_index_expand(checkout, index, error) : g_bytes_ref(index);
     if (!full)
         return FALSE;
-    GChecksumType type = find_checksum_type(self);
-    gsize id_size = (gsize)g_checksum_type_get_length(type);
-    g_hash_table_insert(self->sources->indexes, path_join(self->dir, "index"),
-                        GUINT_TO_POINTER(type));
+    const char *format = git_config_get(self->settings, "extensions.objectformat");
+    gsize id_size = (gsize)g_checksum_type_get_length(
+        g_strcmp0(format, "sha256") == 0 ? G_CHECKSUM_SHA256 : G_CHECKSUM_SHA1);
     Hash identity;
     /* A split index names its other half by hash, so all of its bytes count. */
     gboolean identified = !add_shared_indexes(self) && git_index_identify(full, id_size, &identity);
@@ -119,7 +112,6 @@ static GString *start_config(const StandIn *self)
     GString *config = g_string_new("[core]\n\tbare = false\n\tuntrackedCache = false\n"
                                    "[lfs]\n\tstorage = /tmp/git-lfs\n");
     git_config_append_format(config, self->settings);
-    git_index_configure_monitor(config);
     return config;
 }
 
@@ -290,7 +282,6 @@ gboolean stand_in_add_commit(StandIn *self, const char *commit, const char *scra
     GString *config = start_config(self);
     git_config_append(config, "submodule.active", ".");
     add_text(self, "config", g_string_free(config, FALSE), NULL);
-    g_autoptr(GBytes) index = git_index_from_commit(self->checkout, commit, scratch, error);
-    return index &&
-           add_file(self, "index", git_index_add_monitor(index, find_checksum_type(self)), NULL);
+    return add_file(self, "index", git_index_from_commit(self->checkout, commit, scratch, error),
+                    NULL);
 }

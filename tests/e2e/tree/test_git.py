@@ -54,25 +54,8 @@ def test_git_answers_inside_as_it_does_outside(project, shape):
     checkout.populate({"main.c": "edited\n", "staged.c": "staged\n", "untracked.c": ""})
     checkout.git("add", "staged.c")
     script = """git status --porcelain; git describe --dirty; git log --format='%H %s'
-                git diff-index --name-status HEAD; git diff-files --name-status
                 git rev-parse --abbrev-ref HEAD; git show HEAD:main.c; git diff --cached; ls"""
     assert checkout.sh(script).stdout == checkout.host("sh", "-ec", script).stdout
-
-
-@pytest.mark.parametrize("flags", ["", "--git-write", "--backend shim", "--backend landlock"])
-def test_diff_index_names_just_what_the_command_has_changed(site, flags):
-    a = site.repository("a", dict.fromkeys(["gone", "mode", "same", "sub/edited", "touched"], "1"))
-    script = """git diff-index --quiet HEAD; cd sub; printf 2 > edited; touch -r ../same edited
-                rm ../gone; chmod +x ../mode; touch ../touched; git diff-index --name-only HEAD"""
-    assert a.sh(script, flags=flags).stdout.split() == ["gone", "mode", "sub/edited"]
-
-
-def test_diff_index_finds_the_commit_of_a_check_clean(project):
-    project.berth("check", "--git", "--", "git", "diff-index", "--quiet", "HEAD")
-
-
-def test_index_inside_has_a_right_checksum(project):
-    project.run("git", "fsck")
 
 
 def test_repository_without_a_commit(site):
