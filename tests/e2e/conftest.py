@@ -37,12 +37,14 @@ def pytest_sessionstart():
 
 
 def select_part(items, part):
-    """A sanitized berth is slow. So each test function runs under the sanitizers with one set of
-    its parameters, picked by its name, and on the package with all the others."""
+    """A sanitized berth is slow. So half of the test functions run under the sanitizers, with one
+    set of their parameters. Both are picked by name. All other tests run on the package."""
     variants = {}
     for item in items:
         variants.setdefault(item.nodeid.partition("[")[0], []).append(item)
-    picked = {group[zlib.crc32(name.encode()) % len(group)] for name, group in variants.items()}
+    lots = {name: zlib.crc32(name.encode()) for name in variants}
+    picked = {group[lots[name] // 2 % len(group)] for name, group in variants.items()
+              if lots[name] % 2}
     if part == "sanitized":
         return [item for item in items if item in picked]
     return [item for item in items if item not in picked or item.path.name in CORE]
