@@ -21,6 +21,7 @@ FIRST_SEED, _, LAST_SEED = os.environ.get("BERTH_SEEDS", "1-2").partition("-")
 @pytest.mark.parametrize("way", WAYS)
 def test_checkout_behaves_as_a_plain_directory(site, way, seed):
     walk = Walk(site, WAYS[way], f"{way} {seed}")
+    walk.look()  # The twin takes the first files to have been synced.
     try:
         for number in range(1, STEPS + 1):
             walk.log.append(f"-- step {number}")
